@@ -1,0 +1,1 @@
+"""ONNX export and the runtimes that run the exported SAM encoder."""

@@ -1,0 +1,110 @@
+"""Plain types shared by the engines, the node, the command line and evaluation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from sesame_ros.errors import ErrorCode, SesameError
+
+
+class Outcome(IntEnum):
+    ERROR = 0
+    FOUND = 1
+    AMBIGUOUS = 2
+    UNCERTAIN = 3
+    ABSENT = 4
+    REPLY = 5
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    raw: bool = False  # send the text to the model unchanged
+    id: str = ""
+    bare: bool = False  # the text is already a referring expression, as in a dataset
+
+
+@dataclass
+class Box3D:
+    """An oriented box in the camera's optical frame, in metres."""
+
+    centre: np.ndarray  # (3,)
+    orientation: np.ndarray  # (4,) quaternion x, y, z, w
+    size: np.ndarray  # (3,) along the box's own axes
+    points: np.ndarray  # (n, 3) the surface points that it encloses
+
+
+@dataclass
+class Instance:
+    label: str
+    score: float
+    mask: np.ndarray  # (height, width) bool, the size of the frame
+    box3d: Box3D | None = None
+    valid_depth_fraction: float = 0.0
+
+    @property
+    def bbox(self) -> tuple[int, int, int, int]:
+        """x, y, width, height of the mask in pixels; zeros when it is empty."""
+        rows, columns = np.flatnonzero(self.mask.any(1)), np.flatnonzero(self.mask.any(0))
+        if not len(rows):
+            return 0, 0, 0, 0
+        x, y = int(columns[0]), int(rows[0])
+        return x, y, int(columns[-1]) - x + 1, int(rows[-1]) - y + 1
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "label": self.label,
+            "score": self.score,
+            "bbox": list(self.bbox),
+            "area": int(self.mask.sum()),
+        }
+
+
+@dataclass
+class Answer:
+    outcome: Outcome
+    presence: float = 0.0
+    reply: str = ""
+    expression: str = ""
+    instances: list[Instance] = field(default_factory=list)
+    alternatives: list[Instance] = field(default_factory=list)
+    id: str = ""
+    query: str = ""
+    model: str = ""
+    image_width: int = 0
+    image_height: int = 0
+    error_code: ErrorCode = ErrorCode.NONE
+    error_msg: str = ""
+    warnings: list[str] = field(default_factory=list)
+    latency: float = 0.0  # seconds
+
+    @classmethod
+    def failed(cls, error: SesameError, query: Query) -> Answer:
+        return cls(
+            Outcome.ERROR,
+            id=query.id,
+            query=query.text,
+            error_code=error.code,
+            error_msg=str(error),
+        )
+
+    @property
+    def mask(self) -> np.ndarray:
+        """The mask that a robot may act on: the first instance's if FOUND, else all zero."""
+        if self.outcome is Outcome.FOUND:
+            return self.instances[0].mask
+        return np.zeros((self.image_height, self.image_width), bool)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "outcome": self.outcome.name,
+            "error_code": int(self.error_code),
+            "error_name": self.error_code.name,
+            "instances": [instance.to_json() for instance in self.instances],
+            "alternatives": [instance.to_json() for instance in self.alternatives],
+        }

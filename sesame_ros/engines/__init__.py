@@ -1,0 +1,1 @@
+"""Engines turn a frame and a sentence into an answer."""

@@ -1,0 +1,1 @@
+"""Datasets, bags, metrics and the report."""

@@ -1,0 +1,96 @@
+"""Find a model's folder: on disk, in the Hugging Face cache, or by download."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+
+from sesame_ros.errors import SesameError
+
+log = logging.getLogger(__name__)
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
+_WEIGHT_FILES = {
+    "model.safetensors": "*.safetensors",
+    "pytorch_model.bin": "pytorch_model*.bin",
+}
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files that hold the weights, or should, by the index. Empty if there is no sign of any."""
+    for name in _WEIGHT_FILES:
+        if (index := folder / f"{name}.index.json").exists():
+            shards = [folder / shard for shard in sorted({*read_json(index)["weight_map"].values()})]
+            # Hub repositories often hold both formats, of which one was downloaded.
+            if any(shard.exists() for shard in shards):
+                return shards
+        if (folder / name).exists():
+            return [folder / name]
+    return []
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise SesameError(f"cannot read {path}: {error}") from error
+
+
+def fetch(name: str | Path) -> Path:
+    """The folder of a model given by path or hub id. A cached model needs no network."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(name)):
+        raise SesameError(f"{str(name)!r} is neither a folder nor a hub id such as owner/name")
+    return _cached(str(name)) or _download(str(name))
+
+
+def _cached(hub_id: str) -> Path | None:
+    for weights in _WEIGHT_FILES.values():
+        try:
+            folder = _snapshot(hub_id, [*_SMALL_FILES, weights], local_files_only=True)
+        except OSError:
+            continue
+        if (files := weight_files(Path(folder))) and all(file.exists() for file in files):
+            return Path(folder)
+    return None
+
+
+def _download(hub_id: str) -> Path:
+    try:
+        for weights in _WEIGHT_FILES.values():
+            patterns = [*_SMALL_FILES, weights]
+            plan = _snapshot(hub_id, patterns, dry_run=True)
+            if any(Path(file.filename).match(weights) for file in plan):
+                size = sum(file.file_size for file in plan if file.will_download)
+                log.warning("Downloading %s: %.2f GB", hub_id, size / 1e9)
+                return Path(_snapshot(hub_id, patterns))
+    except Exception as error:  # the hub client raises its HTTP library's types too
+        raise SesameError(
+            f"{hub_id} is not a folder, is not in the cache, and cannot be downloaded: "
+            f"{str(error).strip().splitlines()[0]}"
+        ) from error
+    raise SesameError(f"{hub_id} holds no safetensors or PyTorch weights")
+
+
+def _snapshot(hub_id: str, patterns: list[str], **options: Any) -> Any:
+    return snapshot_download(hub_id, allow_patterns=patterns, ignore_patterns=["*/*"], **options)
+
+
+def load_pretrained(model_class: Any, name: str | Path, **options: Any) -> Any:
+    """`from_pretrained` that refuses to fill missing tensors with random weights."""
+    model, report = model_class.from_pretrained(
+        fetch(name), output_loading_info=True, trust_remote_code=False, **options
+    )
+    if report["missing_keys"]:
+        raise SesameError(f"{name} lacks tensors: {name_some(report['missing_keys'])}")
+    return model
+
+
+def name_some(names: Any, most: int = 8) -> str:
+    names = sorted(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" * (len(names) > most))

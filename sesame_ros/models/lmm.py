@@ -1,0 +1,121 @@
+"""What SESAME needs from a large multimodal model, whichever one it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+SEG = "[SEG]"
+
+
+@dataclass
+class ImagePrompt:
+    """The prompt up to where the question starts. It depends on the frame alone."""
+
+    ids: torch.Tensor  # (length,)
+    is_image: torch.Tensor  # (length,) bool
+    features: torch.Tensor  # (image tokens, width)
+    positions: torch.Tensor  # (axes, length): one axis, or time, row and column for Qwen-VL
+
+    def text_positions(self, offsets: torch.Tensor) -> torch.Tensor:
+        """Positions of the tokens that stand `offsets` after this prompt."""
+        return (offsets + int(self.positions.max()) + 1).expand(len(self.positions), -1)
+
+
+class NewToken(nn.Module):
+    """A token past the end of the vocabulary, so that the base matrices never change shape."""
+
+    def __init__(self, embeddings: torch.Tensor, head: torch.Tensor) -> None:
+        super().__init__()
+        self.read = nn.Parameter(embeddings.detach().float().mean(0))
+        self.write = nn.Parameter(head.detach().float().mean(0))
+
+
+class Lmm(nn.Module, ABC):
+    seg_id: int
+    eos_id: int
+    new_token: NewToken | None
+
+    @property
+    @abstractmethod
+    def decoder(self) -> Any:
+        """A transformers text model whose output comes after its final norm."""
+
+    @property
+    @abstractmethod
+    def head(self) -> nn.Linear: ...
+
+    @abstractmethod
+    def image_prompt(self, image: np.ndarray) -> ImagePrompt: ...
+
+    @abstractmethod
+    def question_ids(self, question: str, first: bool = True) -> list[int]:
+        """From the end of the image prompt, or of the last answer, to the start of the reply.
+
+        Whatever `question` holds stays text.
+        """
+
+    @abstractmethod
+    def answer_ids(self, pieces: Sequence[str]) -> list[int]:
+        """A whole reply, with a [SEG] between each two pieces of text."""
+
+    @abstractmethod
+    def text(self, ids: Sequence[int]) -> str: ...
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.head.weight.dtype
+
+    def embed(self, ids: torch.Tensor) -> torch.Tensor:
+        ids, table = ids.to(self.device), self.decoder.get_input_embeddings()
+        if self.new_token is None:
+            return table(ids)
+        is_new = ids == self.seg_id
+        known = table(ids.masked_fill(is_new, 0))
+        return torch.where(is_new[..., None], self.new_token.read.to(known.dtype), known)
+
+    def embed_image_prompt(self, prompt: ImagePrompt) -> torch.Tensor:
+        embeddings = self.embed(prompt.ids.masked_fill(prompt.is_image, 0))
+        where = prompt.is_image.to(self.device)[:, None]
+        return embeddings.masked_scatter(where, prompt.features.to(embeddings))
+
+    def logits(self, states: torch.Tensor) -> torch.Tensor:
+        logits = self.head(states).float()
+        if self.new_token is None:
+            return logits
+        return torch.cat([logits, (states.float() @ self.new_token.write)[..., None].float()], -1)
+
+    def states(
+        self,
+        embeddings: torch.Tensor,
+        positions: torch.Tensor,
+        visible: torch.Tensor,
+        cache: Any = None,
+    ) -> torch.Tensor:
+        """Last hidden states (batch, n, width).
+
+        `positions` is (axes, batch, n). `visible` (batch, n, keys) says what each token may attend
+        to, which lets independent questions follow one image prompt in one row.
+        """
+        mask = torch.zeros_like(visible, dtype=embeddings.dtype)
+        mask = mask.masked_fill(~visible, torch.finfo(embeddings.dtype).min)[:, None]
+        positions = positions[0] if len(positions) == 1 else positions
+        # By position: transformers renamed the cache argument within version 5.
+        output = self.decoder(None, mask, positions, cache, embeddings, use_cache=cache is not None)
+        return output.last_hidden_state
+
+
+def branching_mask(shared: int, lengths: Sequence[int]) -> torch.Tensor:
+    """Visibility for `shared` tokens followed by runs that see those and themselves, causally."""
+    owner = torch.arange(len(lengths) + 1).repeat_interleave(torch.tensor([shared, *lengths]))
+    return ((owner[:, None] == owner) | (owner == 0)).tril()

@@ -1,0 +1,1 @@
+"""Training for sesame_ros: SESAME by LoRA, the cascade's matcher, and new datasets."""

@@ -1,0 +1,1 @@
+"""Trains the matcher of the `small` cascade on frozen encoders' features."""

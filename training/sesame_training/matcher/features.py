@@ -1,0 +1,38 @@
+"""The frozen encoders' view of each photo, kept on disk so that a run can stop and go on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sesame_ros.expression import Expression
+from sesame_ros.images import read_image
+from sesame_ros.models.detectors import Detections, OpenProposals
+from sesame_ros.models.regions import Frame, RegionEncoders
+from sesame_training.cache import TensorCache
+
+
+def encode_photo(
+    encoders: RegionEncoders, cache: TensorCache, photo: Path, expressions: Sequence[Expression]
+) -> Frame:
+    """A frame with every region and phrase that the expressions need already encoded."""
+    saved = cache.read(photo)
+    texts = {"open": encoders.open_text, "appearance": encoders.appearance_text}
+    if saved:
+        frame = Frame(Detections(**saved["detections"]), OpenProposals(**saved["proposals"]))
+        frame.looks = saved["looks"]
+        for name, text in texts.items():
+            text.known.update(saved[name])
+    else:
+        frame = encoders.frame(read_image(photo))
+    phrases = {phrase for expression in expressions for phrase in expression.phrases}
+    regions = {index for each in expressions for index in encoders.candidates(frame, each)}
+    if not saved or regions - frame.looks.keys() or phrases - saved["open"].keys():
+        encoders.look_at(frame, read_image(photo), sorted(regions))
+        vectors = {
+            name: {phrase: text([phrase])[0].half() for phrase in phrases}
+            for name, text in texts.items()
+        }
+        parts = {"detections": vars(frame.detections), "proposals": vars(frame.proposals)}
+        cache.write(photo, {**parts, **vectors, "looks": frame.looks})
+    return frame
