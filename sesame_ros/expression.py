@@ -135,8 +135,13 @@ class Expression:
         return [PLACE_OF[word] for word in self.words if word in PLACE_OF]
 
     @property
+    def head(self) -> str:
+        """The one word that says what it is: "roll" in "big roll of tape"."""
+        return self.noun.split(" of ")[0].split()[-1]
+
+    @property
     def is_plural(self) -> bool:
-        head = self.noun.split(" of ")[0].split()[-1]
+        head = self.head
         one_thing = ("ss", "us", "is", "lens", "scissors", "glasses", "pliers", "headphones")
         return head in ("people", "men", "women", "children") or (
             head.endswith("s") and not head.endswith(one_thing)

@@ -12,6 +12,9 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from sesame_ros.answer import Query
+from sesame_ros.prompts import reasoning_question
+
 UNRELATED = "unrelated"  # the kind of false premise that has no intended object
 
 
@@ -85,6 +88,12 @@ class Sample:
     true_expressions: tuple[str, ...] = ()
     is_question: bool = False  # a whole sentence, not an expression
     answer: str = ""  # the dataset's own reply to a false question
+
+    @property
+    def query(self) -> Query:
+        if self.is_question:
+            return Query(reasoning_question(self.text), raw=True, id=self.id)
+        return Query(self.text, id=self.id, bare=True)
 
 
 def by_photo(samples: Iterable[Sample]) -> Iterator[tuple[Path, list[Sample]]]:

@@ -74,14 +74,14 @@ class Lmm(nn.Module, ABC):
 
     @property
     def dtype(self) -> torch.dtype:
-        return self.head.weight.dtype
+        return self.decoder.norm.weight.dtype  # the embeddings are float32 while they are trained
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:
         ids, table = ids.to(self.device), self.decoder.get_input_embeddings()
         if self.new_token is None:
-            return table(ids)
+            return table(ids).to(self.dtype)
         is_new = ids == self.seg_id
-        known = table(ids.masked_fill(is_new, 0))
+        known = table(ids.masked_fill(is_new, 0)).to(self.dtype)
         return torch.where(is_new[..., None], self.new_token.read.to(known.dtype), known)
 
     def embed_image_prompt(self, prompt: ImagePrompt) -> torch.Tensor:
@@ -90,7 +90,7 @@ class Lmm(nn.Module, ABC):
         return embeddings.masked_scatter(where, prompt.features.to(embeddings))
 
     def logits(self, states: torch.Tensor) -> torch.Tensor:
-        logits = self.head(states).float()
+        logits = self.head(states.to(self.head.weight.dtype)).float()
         if self.new_token is None:
             return logits
         return torch.cat([logits, (states.float() @ self.new_token.write)[..., None].float()], -1)

@@ -47,15 +47,19 @@ class PhraseCache:
     def __init__(self, embed: Callable[[list[str]], torch.Tensor], capacity: int) -> None:
         self._embed, self._capacity = embed, capacity
         self.known: OrderedDict[str, torch.Tensor] = OrderedDict()
+        self.pinned: dict[str, torch.Tensor] = {}  # never forgotten
 
     def __call__(self, phrases: Sequence[str]) -> torch.Tensor:
         # One at a time: a batch's shape changes the rounding, and answers must not depend on
         # which queries came before.
         for phrase in phrases:
-            if phrase not in self.known:
-                self.known[phrase] = self._embed([phrase])[0].half()
-            self.known.move_to_end(phrase)
-        vectors = torch.stack([self.known[phrase] for phrase in phrases]).float()
+            if phrase not in self.pinned:
+                if phrase not in self.known:
+                    self.known[phrase] = self._embed([phrase])[0].half()
+                self.known.move_to_end(phrase)
+        vectors = torch.stack(
+            [(self.pinned if each in self.pinned else self.known)[each].float() for each in phrases]
+        )
         while len(self.known) > self._capacity:
             self.known.popitem(last=False)
         return vectors
@@ -69,9 +73,6 @@ class RegionEncoders:
         self.open_text = PhraseCache(self.open_detector.embed, phrases_kept)
         self.appearance_text = PhraseCache(self.appearance.embed, phrases_kept)
         self.label_vectors = self.open_detector.embed(self.detector.labels)
-
-    def frame(self, image: np.ndarray) -> Frame:
-        return Frame(self.detector(image), self.open_detector(image))
 
     def label_affinity(self, phrases: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
         """Which detector labels each phrase may mean, (k, labels), and how closely, (k,)."""

@@ -15,7 +15,6 @@ from torch import nn
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.models.int8 import quantize_linears
 
-PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
 Network = TypeVar("Network", bound=nn.Module)
 _GLIBC = ctypes.CDLL("libc.so.6") if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -30,8 +29,6 @@ class Runtime:
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto") -> Runtime:
         chosen = _device(device)
-        if precision not in PRECISIONS:
-            raise SesameError(f"precision {precision!r} is not one of {', '.join(PRECISIONS)}")
         if precision == "int8" and chosen.type != "cpu":
             raise SesameError("precision int8 is for CPUs; on a GPU see the quantize option")
         if precision not in ("auto", "int8"):

@@ -153,8 +153,8 @@ class Sam(nn.Module):
         frame = (image.height, image.width)
         return functional.interpolate(padded[..., :height, :width], frame, mode="bilinear")[:, 0]
 
+    def to_mask(self, image: SamImage, logits: torch.Tensor) -> np.ndarray:
+        return (self.upsample(image, logits)[0] > 0).cpu().numpy()
+
     def masks(self, image: SamImage, prompts: torch.Tensor) -> list[np.ndarray]:
-        return [
-            (self.upsample(image, self.decode(image, prompt[None]))[0] > 0).cpu().numpy()
-            for prompt in prompts
-        ]
+        return [self.to_mask(image, self.decode(image, prompt[None])) for prompt in prompts]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from sesame_ros.evaluation import datasets
 from sesame_ros.evaluation.samples import CocoShape, Sample
 from sesame_ros.expression import Expression
+from sesame_training.data.boxes import read_box_expressions
 
 Box = list[float]  # x, y, width, height in pixels
 MIN_BOX_SIDE = 16
@@ -27,20 +27,17 @@ class Example:
     source: str
 
 
-def from_samples(samples: Iterable[Sample]) -> Iterator[Example]:
+def from_samples(samples: Iterable[Sample], source: str = "referring") -> Iterator[Example]:
     for sample in samples:
         expression = Expression.parse(sample.text)
         if expression.words and isinstance(sample.shape, CocoShape):
             boxes = [annotation["bbox"] for annotation in sample.shape.annotations]
-            yield Example(sample.photo, expression, sample.present, boxes, "referring")
+            yield Example(sample.photo, expression, sample.present, boxes, source)
 
 
 def from_box_expressions(path: Path, photos: Path) -> Iterator[Example]:
-    """JSON lines of `file_name`, `bbox` and `sent`."""
-    for line in filter(bytes.strip, path.read_bytes().splitlines()):
-        row = json.loads(line)
-        expression = Expression.parse(row["sent"])
-        yield Example(photos / row["file_name"], expression, True, [row["bbox"]], "box_only")
+    for photo, text, box in read_box_expressions(path, photos):
+        yield Example(photo, Expression.parse(text), True, [box], "box_only")
 
 
 def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:

@@ -24,7 +24,8 @@ def encode_photo(
         for name, text in texts.items():
             text.known.update(saved[name])
     else:
-        frame = encoders.frame(read_image(photo))
+        image = read_image(photo)
+        frame = Frame(encoders.detector(image), encoders.open_detector(image))
     phrases = {phrase for expression in expressions for phrase in expression.phrases}
     regions = {index for each in expressions for index in encoders.candidates(frame, each)}
     if not saved or regions - frame.looks.keys() or phrases - saved["open"].keys():

@@ -1,0 +1,59 @@
+"""Ask about one image."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from sesame_ros.answer import Answer, Outcome, Query
+from sesame_ros.cli.flags import add_model_flags, model_options
+from sesame_ros.command import check_text
+from sesame_ros.errors import SesameError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("image", type=Path)
+    parser.add_argument("text")
+    parser.add_argument("--raw", action="store_true", help="send the text to the model unchanged")
+    parser.add_argument("--json", action="store_true", help="print the whole answer as JSON")
+    parser.add_argument("--mask", type=Path, metavar="F.png", help="0 and 255; all 0 unless FOUND")
+    parser.add_argument("--overlay", type=Path, metavar="F.png")
+    add_model_flags(parser)
+
+
+def run(args: Namespace) -> int:
+    from sesame_ros.images import read_image, write_image
+    from sesame_ros.overlay import draw_overlay
+
+    query = Query(args.text, args.raw)
+    try:
+        check_text(query.text)
+        image = read_image(args.image)
+        from sesame_ros.engines.loading import load_engine  # after the checks that need no model
+
+        engine = load_engine(model_options(args))
+        answer = engine.ask(engine.observe(image), query)
+    except SesameError as error:
+        answer = Answer.failed(error, query)
+    if args.json:
+        print(json.dumps(answer.to_json(), indent=2))
+    if answer.outcome is Outcome.ERROR:
+        print(f"sesame ask: {answer.error_code.name}: {answer.error_msg}", file=sys.stderr)
+        return 1
+    if not args.json:
+        _show(answer)
+    if args.mask:
+        write_image(args.mask, answer.mask)
+    if args.overlay:
+        write_image(args.overlay, draw_overlay(image, answer))
+    return 0
+
+
+def _show(answer: Answer) -> None:
+    lines = [f"{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}"]
+    for role, instances in (("instance", answer.instances), ("alternative", answer.alternatives)):
+        lines += [f"  {role}: {i.label}, score {i.score:.2f}, bbox {list(i.bbox)}" for i in instances]
+    for line in [*lines, *(f"  warning: {warning}" for warning in answer.warnings)]:
+        print("".join(character if character.isprintable() else " " for character in line))

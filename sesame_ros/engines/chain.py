@@ -1,0 +1,66 @@
+"""The paper's cascade: an untuned LMM sees and says, and a segmenting LMM draws the mask."""
+
+from __future__ import annotations
+
+import math
+
+from sesame_ros.answer import Answer, Instance, Outcome, Query
+from sesame_ros.command import Command, Kind
+from sesame_ros.engines.base import Engine, Progress, Scene
+from sesame_ros.engines.replies import suggestions
+from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
+from sesame_ros.engines.speech import spoken, with_article
+from sesame_ros.engines.talker import Talker
+
+_QUESTION = (
+    "Decide whether the picture shows what I ask for, and open your reply with Yes or No. "
+    'Asked for a kettle that is there, you would reply "Yes, I see a kettle." '
+    'Asked for a blue towel when the only towel is green, you would reply "No, I see no blue towel. '
+    'Did you mean the green towel?" Now I ask for: {thing}'
+)
+
+
+class ChainEngine(Engine):
+    def __init__(self, name: str, talker: Talker, segmenter: SesameEngine) -> None:
+        super().__init__(name, segmenter.runtime)
+        self.talker, self.segmenter = talker, segmenter
+
+    def _encode(self, scene: Scene, progress: Progress) -> None:
+        self.talker.prefix(scene, progress)
+        self.segmenter.look_ahead(scene, progress)
+
+    def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+        if query.raw or not command.expression:
+            text = query.text if query.raw else command.text
+            return Answer(Outcome.REPLY, reply=self.talker.say(scene, text, progress))
+        answer = self._find(scene, command.expression, progress)
+        if command.kind is Kind.CONDITIONAL and answer.presence < 0.5:
+            return self._find(scene, command.fallback, progress)
+        return answer
+
+    def _find(self, scene: Scene, thing: str, progress: Progress) -> Answer:
+        presence = self._presence(scene, thing, progress)
+        answer = Answer(self.thresholds.outcome(presence), presence, expression=thing)
+        if answer.outcome is not Outcome.ABSENT:
+            answer.instances = self._segment(scene, thing, presence, progress)
+        if presence < 0.5:
+            denial = self.talker.say(scene, _QUESTION.format(thing=thing), progress)
+            for phrase in map(with_article, suggestions(denial, thing)[:MAX_SUGGESTIONS]):
+                chance = self._presence(scene, phrase, progress)
+                if not answer.alternatives and chance >= self.thresholds.suggest_above:
+                    answer.alternatives = self._segment(scene, phrase, chance, progress)
+        elif not answer.instances:
+            answer.outcome = Outcome.UNCERTAIN
+            answer.warnings.append("the first model sees it, but the second drew no mask")
+        answer.reply = spoken(answer)
+        return answer
+
+    def _presence(self, scene: Scene, thing: str, progress: Progress) -> float:
+        self.talker.prefix(scene, progress)
+        progress.enter("see")
+        logit = self.talker.yes_logit(scene, _QUESTION.format(thing=thing), progress)
+        return (1 + math.tanh(logit / 2)) / 2
+
+    def _segment(self, scene: Scene, thing: str, score: float, progress: Progress) -> list[Instance]:
+        reply = likeliest(self.segmenter.look_for(scene, [thing], progress)[0], with_seg=True)
+        return [Instance(thing, score, mask) for mask in self.segmenter.masks(scene, reply, progress)]

@@ -1,0 +1,91 @@
+"""The cascade's See step: how likely an expression is true, and of which regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torchvision.ops import box_area, box_iou
+
+from sesame_ros.engines.base import Progress, Scene
+from sesame_ros.expression import Expression
+from sesame_ros.models.evidence import MAX_WORDS, gather
+from sesame_ros.models.matcher import Matcher
+from sesame_ros.models.regions import Frame, RegionEncoders
+
+_SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
+_RIVAL_FIT = 0.4
+_RIVAL_CHOICE = 0.6  # of the best region's, when the words say where
+
+
+@dataclass
+class Finding:
+    """Probabilities. Those by region follow the order of `regions`."""
+
+    expression: Expression
+    logit: float
+    regions: list[int]
+    boxes: torch.Tensor
+    choice: torch.Tensor
+    fit: torch.Tensor
+    intended: torch.Tensor  # sums to less than 1: the rest is for "none of them"
+
+    @property
+    def presence(self) -> float:
+        return float(torch.tensor(self.logit).sigmoid())
+
+    def matches(self) -> list[int]:
+        """Indices of the best region, then of the other objects that fit about as well."""
+        best, *others = self.choice.argsort(descending=True, stable=True).tolist()
+        matches, area = [best], box_area(self.boxes).clamp(min=1e-6)
+        overlap = box_iou(self.boxes, self.boxes)
+        # Of the smaller box, so that a part or a group is not taken for a second object.
+        shared = overlap * (area[:, None] + area) / (1 + overlap) / area[:, None].minimum(area)
+        says_where = self.expression.places and not self.expression.is_plural
+        for index in others:
+            fits = self.fit[index] >= max(_RIVAL_FIT, 0.6 * float(self.fit[best]))
+            rivals = not says_where or self.choice[index] >= _RIVAL_CHOICE * self.choice[best]
+            if fits and rivals and shared[index, matches].max() < 0.7:
+                matches.append(index)
+        return matches
+
+    def fit_of(self, region: int) -> float:
+        return float(self.fit[self.regions.index(region)]) if region in self.regions else 0.0
+
+
+class Finder:
+    def __init__(self, encoders: RegionEncoders, matcher: Matcher) -> None:
+        self.encoders, self.matcher = encoders, matcher
+        matcher.lexicon.pin(encoders)
+
+    def frame(self, scene: Scene, progress: Progress) -> Frame:
+        def compute() -> Frame:
+            progress.enter("encode")
+            detections = self.encoders.detector(scene.image)
+            progress.check()
+            return Frame(detections, self.encoders.open_detector(scene.image))
+
+        return scene.once("regions", compute)
+
+    def find(self, scene: Scene, expression: Expression, progress: Progress) -> Finding:
+        frame, expression = self.frame(scene, progress), Expression(expression.words[:MAX_WORDS])
+        regions = self.encoders.candidates(frame, expression)
+        for region in regions:
+            progress.check()
+            self.encoders.look_at(frame, scene.image, [region])
+        evidence = gather(self.encoders, self.matcher.lexicon, frame, expression, regions)
+        judged = self.matcher(evidence)
+        return Finding(
+            expression,
+            float(judged.presence),
+            regions,
+            evidence.boxes,
+            judged.choice.softmax(0),
+            judged.fit.sigmoid(),
+            judged.intended.softmax(0)[:-1],
+        )
+
+    def knows(self, expression: Expression) -> bool:
+        """Whether not finding this noun means much: the detector or the matcher was taught it."""
+        closeness = self.encoders.label_affinity([expression.noun])[1]
+        return expression.head in self.matcher.nouns or bool(closeness >= _SAME_CLASS)

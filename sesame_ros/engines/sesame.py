@@ -1,0 +1,168 @@
+"""SESAME as an engine: one model sees, says and segments."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from sesame_ros.answer import Answer, Instance, Outcome, Query
+from sesame_ros.command import Command, Kind
+from sesame_ros.engines.base import Engine, Progress, Scene
+from sesame_ros.engines.replies import is_denial, suggestions
+from sesame_ros.engines.speech import spoken, with_article
+from sesame_ros.models.generation import Generator, Prefix, Reply
+from sesame_ros.models.lmm import SEG
+from sesame_ros.models.runtime import Runtime
+from sesame_ros.models.sam import SamImage
+from sesame_ros.models.sesame import Sesame
+from sesame_ros.prompts import WORDINGS, fill
+
+FORKS = 3
+MAX_FIND_TOKENS = 64
+MAX_SUGGESTIONS = 2
+_SUREST = 0.98  # forks below a few percent are not followed, so no more can be known
+_JUST_BELOW_HALF = 0.499
+
+
+@dataclass
+class Manner:
+    """How a model is spoken to, and how far its confidence can be trusted."""
+
+    wording: str = "full"
+    max_tokens: int = 512
+    presence_scale: float = 1.0
+    presence_shift: float = 0.0
+
+
+def seg_log_odds(replies: list[Reply]) -> float:
+    """How much likelier the model is to open a reply that holds [SEG] than one that does not."""
+    share = sum(r.probability for r in replies if r.seg_states) / sum(r.probability for r in replies)
+    share = min(max(share, 1 - _SUREST), _SUREST)
+    return math.log(share / (1 - share))
+
+
+class SesameEngine(Engine):
+    def __init__(self, name: str, runtime: Runtime, model: Sesame, manner: Manner) -> None:
+        super().__init__(name, runtime)
+        self.model, self.manner, self.generator = model, manner, Generator(model.lmm)
+        self._stream = torch.cuda.Stream(runtime.device) if runtime.device.type == "cuda" else None
+
+    def _encode(self, scene: Scene, progress: Progress) -> None:
+        self.prefix(scene, progress)
+        self._sam_image(scene, progress)
+
+    def prefix(self, scene: Scene, progress: Progress) -> Prefix:
+        def compute() -> Prefix:
+            progress.enter("encode")
+            if self._stream:  # token steps leave a GPU mostly idle, so SAM's encoder runs for free
+                with torch.cuda.stream(self._stream):
+                    self._sam_image(scene, Progress())
+            return self.generator.prefix(self.model.lmm.image_prompt(scene.image))
+
+        return scene.once("prefix", compute)
+
+    def _sam_image(self, scene: Scene, progress: Progress) -> SamImage:
+        progress.check()
+        return scene.once("sam", lambda: self.model.sam.encode(scene.image))
+
+    def masks(self, scene: Scene, reply: Reply, progress: Progress) -> list[np.ndarray]:
+        """One for each [SEG], leaving out the empty ones."""
+        if not reply.seg_states:
+            return []
+        progress.enter("segment")
+        image, states = self._sam_image(scene, progress), self.prefix(scene, progress).image_states
+        if self._stream:
+            current = torch.cuda.current_stream(self.runtime.device)
+            current.wait_stream(self._stream)
+            image.features.record_stream(current)
+        prompts = self.model.prompts(torch.stack(reply.seg_states), states, image)
+        return [mask for mask in self.model.sam.masks(image, prompts) if mask.any()]
+
+    def look_for(self, scene: Scene, things: list[str], progress: Progress) -> list[list[Reply]]:
+        """For each thing, the likeliest ways to answer whether it is there."""
+        template = WORDINGS[self.manner.wording].questions[0]
+        return self.generator.generate(
+            self.prefix(scene, progress),
+            [self.model.lmm.question_ids(fill(template, thing)) for thing in things],
+            min(self.manner.max_tokens, MAX_FIND_TOKENS),
+            FORKS,
+            stop_at_seg=True,
+            check=progress.check,
+        )
+
+    def presence(self, replies: list[Reply]) -> float:
+        logit = self.manner.presence_scale * seg_log_odds(replies) + self.manner.presence_shift
+        return 1 / (1 + math.exp(-logit))
+
+    def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+        self.prefix(scene, progress)
+        progress.enter("see")
+        if query.raw or command.kind is not Kind.FIND:
+            return self._converse(scene, query, command, progress)
+        replies = self.look_for(scene, [command.expression], progress)[0]
+        presence = self.presence(replies)
+        outcome, masks = self.thresholds.outcome(presence), []
+        if outcome is not Outcome.ABSENT:
+            masks = self.masks(scene, likeliest(replies, with_seg=True), progress)
+        if presence >= 0.5 and not masks:
+            outcome, presence = Outcome.ABSENT, min(1 - presence, _JUST_BELOW_HALF)
+        answer = Answer(outcome, presence, expression=command.expression)
+        answer.instances = [Instance(command.expression, presence, mask) for mask in masks]
+        if presence < 0.5:
+            denial = self.model.lmm.text(likeliest(replies, with_seg=False).ids)
+            answer.alternatives = self._verified(scene, denial, command.expression, progress)
+        answer.reply = spoken(answer)
+        return answer
+
+    def _converse(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+        """The text reaches the model whole, and its own greedy reply decides."""
+        question = self.model.lmm.question_ids(query.text if query.raw else command.text)
+        replies = self.generator.generate(
+            self.prefix(scene, progress),
+            [question],
+            self.manner.max_tokens,
+            0 if command.kind is Kind.QUESTION and not query.raw else FORKS,
+            check=progress.check,
+        )[0]
+        text, presence = self.model.lmm.text(replies[0].ids), self.presence(replies)
+        answer = Answer(Outcome.REPLY, reply=text, expression=command.expression)
+        if not replies[0].finished:
+            answer.warnings.append(f"the reply was cut off at {self.manner.max_tokens} tokens")
+        wants_mask = bool(re.search(r"\bsegment|\bmask\b", command.text.lower()))
+        if masks := self.masks(scene, replies[0], progress):
+            answer.outcome, answer.presence = Outcome.FOUND, max(presence, 0.5)
+            label = command.text if command.kind is not Kind.FIND else command.expression
+            answer.instances = [Instance(label, answer.presence, mask) for mask in masks]
+        elif replies[0].seg_states:
+            answer.outcome, answer.presence = Outcome.ABSENT, min(1 - presence, _JUST_BELOW_HALF)
+        elif wants_mask or (command.kind is not Kind.QUESTION and is_denial(text)):
+            answer.outcome, answer.presence = Outcome.ABSENT, min(presence, _JUST_BELOW_HALF)
+            answer.alternatives = self._verified(scene, text, command.expression, progress)
+        if not query.raw and answer.outcome is Outcome.ABSENT:
+            # The model's own words may hold a suggestion that failed the check.
+            offers = " or ".join(alternative.label for alternative in answer.alternatives)
+            answer.reply = "I do not see that." + (f" Did you mean {offers}?" if offers else "")
+        elif not query.raw:
+            answer.reply = re.sub(rf":? ?{re.escape(SEG)} ?(?=\W|$)|{re.escape(SEG)}", "", text)
+        return answer
+
+    def _verified(self, scene: Scene, denial: str, asked: str, progress: Progress) -> list[Instance]:
+        """A suggestion is offered only if the model, asked for it in turn, finds it."""
+        phrases = suggestions(denial, asked)[:MAX_SUGGESTIONS] if SEG not in denial else []
+        if not phrases:
+            return []
+        progress.enter("say")
+        for phrase, replies in zip(phrases, self.look_for(scene, phrases, progress), strict=True):
+            if (presence := self.presence(replies)) >= self.thresholds.suggest_above:
+                for mask in self.masks(scene, likeliest(replies, with_seg=True), progress):
+                    return [Instance(with_article(phrase), presence, mask)]
+        return []
+
+
+def likeliest(replies: list[Reply], with_seg: bool) -> Reply:
+    """The likeliest reply of that sort, or failing that, of any."""
+    return max(replies, key=lambda reply: (bool(reply.seg_states) == with_seg, reply.probability))

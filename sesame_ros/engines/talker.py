@@ -1,0 +1,34 @@
+"""An untuned LMM as a part of a cascade: its yes/no score, and its words."""
+
+from __future__ import annotations
+
+from sesame_ros.engines.base import Progress, Scene
+from sesame_ros.models.generation import Generator, Prefix
+from sesame_ros.models.hub_lmm import HubLmm
+
+MAX_TOKENS = 96
+
+
+class Talker:
+    def __init__(self, lmm: HubLmm) -> None:
+        self.lmm, self._generator = lmm, Generator(lmm)
+        self._yes, self._no = (lmm.answer_ids([word])[0] for word in ("Yes", "No"))
+
+    def prefix(self, scene: Scene, progress: Progress) -> Prefix:
+        def compute() -> Prefix:
+            progress.enter("encode")
+            return self._generator.prefix(self.lmm.image_prompt(scene.image))
+
+        return scene.once("talker", compute)
+
+    def yes_logit(self, scene: Scene, question: str, progress: Progress) -> float:
+        """The log-odds that the reply opens with "Yes" rather than "No"."""
+        prefix = self.prefix(scene, progress)
+        logits = self.lmm.logits(self._generator.read(prefix, [self.lmm.question_ids(question)]))[0]
+        return float(logits[self._yes] - logits[self._no])
+
+    def say(self, scene: Scene, question: str, progress: Progress) -> str:
+        prefix, ids = self.prefix(scene, progress), self.lmm.question_ids(question)
+        progress.enter("say")
+        replies = self._generator.generate(prefix, [ids], MAX_TOKENS, check=progress.check)
+        return self.lmm.text(replies[0][0].ids)

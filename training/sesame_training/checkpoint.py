@@ -1,0 +1,50 @@
+"""The state of a run, replaced in one step so that a kill never leaves half of it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sesame_ros.errors import DataError
+from sesame_ros.models.checkpoints import check_tensors, check_version, open_shard
+from sesame_training.recipe import SesameRecipe
+from sesame_training.student import Student
+
+FORMAT_VERSION = 1
+NAME = "checkpoint.pt"
+_FREE_TO_CHANGE = ("steps", "checkpoint_every", "validation", "gradient_checkpointing")
+
+
+def save(out: Path, step: int, recipe: SesameRecipe, student: Student, optimiser: Any) -> None:
+    state = {
+        "format_version": FORMAT_VERSION,
+        "step": step,
+        "recipe": asdict(recipe),
+        "parameters": {name: each.detach() for name, each in student.parameters.items()},
+        "optimiser": optimiser.state_dict(),
+    }
+    with (partial := out / f"{NAME}.partial").open("wb") as file:
+        torch.save(state, file)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(out / NAME)
+
+
+def restore(out: Path, recipe: SesameRecipe, student: Student, optimiser: Any) -> int:
+    """The number of steps already taken."""
+    if not (path := out / NAME).exists():
+        return 0
+    state: dict[str, Any] = open_shard(path)
+    check_version(path, state.get("format_version"), FORMAT_VERSION)
+    now = asdict(recipe)
+    changed = [k for k, v in state["recipe"].items() if now.get(k) != v and k not in _FREE_TO_CHANGE]
+    if changed:
+        raise DataError(f"{out} holds a run with another {', '.join(changed)}: choose another --out")
+    check_tensors(path, student.parameters, state["parameters"])
+    student.model.load_state_dict(state["parameters"], strict=False)
+    optimiser.load_state_dict(state["optimiser"])
+    return state["step"]

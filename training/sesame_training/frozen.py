@@ -1,0 +1,42 @@
+"""What the frozen vision encoders make of a photo, computed on first need and optionally kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sesame_ros.images import read_image
+from sesame_ros.models.lmm import ImagePrompt
+from sesame_ros.models.sam import SamImage
+from sesame_ros.models.sesame import Sesame
+from sesame_training.cache import TensorCache
+
+
+class FrozenFeatures:
+    def __init__(self, model: Sesame, cache: Path | None, producer: str) -> None:
+        self._model = model
+        self._caches = {
+            part: TensorCache(cache, f"{part} {producer}") for part in ("lmm", "sam") if cache
+        }
+
+    def prompt(self, photo: Path) -> ImagePrompt:
+        return ImagePrompt(**self._get("lmm", photo, self._model.lmm.image_prompt))
+
+    def sam(self, photo: Path) -> SamImage:
+        image = SamImage(**self._get("sam", photo, self._model.sam.encode))
+        image.features = image.features.to(self._model.sam.device, torch.float32)
+        return image
+
+    def _get(self, part: str, photo: Path, encode: Callable[[Any], Any]) -> dict[str, Any]:
+        cache = self._caches.get(part)
+        if cache and (saved := cache.read(photo)):
+            return saved
+        with torch.no_grad():
+            values = vars(encode(read_image(photo)))
+        if cache:  # rounded on first use too, so that a cached run equals an uncached one
+            values["features"] = values["features"].half().cpu()
+            cache.write(photo, values)
+        return values

@@ -1,0 +1,10 @@
+# The matcher inside the model `small`. Paths are relative to --data.
+trains: matcher
+datasets: [fprefcoco, fprefcocog]
+box_expressions: refcocog-train-boxes.jsonl
+box_lists: train-photo-boxes.json
+unrelated_per_photo: 1
+calibration_split: dev
+judges: 4
+epochs: 12
+learning_rate: 4e-3

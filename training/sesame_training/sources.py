@@ -1,0 +1,95 @@
+"""Each kind of training data, as exchanges about photos."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sesame_ros.errors import DataError
+from sesame_ros.evaluation import datasets
+from sesame_ros.evaluation.samples import Sample, Shape
+from sesame_ros.prompts import Wording, fill, reasoning_question
+from sesame_training.data.boxes import read_box_expressions
+from sesame_training.data.semantic import read_coco, semantic_samples
+from sesame_training.data.unrelated import unrelated_samples
+from sesame_training.recipe import Source
+
+Turn = tuple[str, list[str]]  # a question, and its answer's pieces with a [SEG] between each two
+
+
+@dataclass
+class Exchange:
+    turns: list[Turn]
+    present: bool | None = None  # None: a conversation, with no premise
+    shape: Shape | None = None
+    box: list[float] | None = None  # x, y, width, height in pixels, when there is no mask
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """Something to ask about a photo. It is put into words anew each time that it is drawn."""
+
+    photo: Path
+    present: bool | None
+    text: str = ""
+    sample: Sample | None = None
+    box: list[float] | None = None
+    turns: list[Turn] | None = None
+
+    def worded(self, wording: Wording, rng: random.Random) -> Exchange:
+        if self.turns:
+            return Exchange(self.turns)
+        sample = self.sample
+        # The first question is the one that inference asks, so it gets at least half the practice.
+        template = rng.choice([wording.questions[0], rng.choice(wording.questions)])
+        is_question = sample and sample.is_question
+        question = reasoning_question(self.text) if is_question else fill(template, self.text)
+        if self.present:
+            turn = question, [rng.choice(wording.confirmations), "."]
+            return Exchange([turn], True, sample.shape if sample else None, self.box)
+        assert sample
+        forms = wording.corrections if sample.correction else wording.denials
+        answer = sample.answer or fill(rng.choice(forms), self.text, sample.correction)
+        return Exchange([(question, [answer])], False)
+
+
+def read_source(source: Source, data: Path, seed: int) -> Iterator[list[Entry]]:
+    """One list for each of the source's datasets."""
+    path, photos = data / source.path, data / source.photos
+    if source.path and not path.is_file():
+        raise DataError(f"the {source.kind} source {path} does not exist")
+    if source.kind == "conversations":
+        yield list(read_conversations(path, photos))
+    elif source.kind == "box_expressions":
+        rows = read_box_expressions(path, photos)
+        yield [Entry(photo, True, text, box=box) for photo, text, box in rows]
+    elif source.kind == "semantic":
+        yield [_entry(s) for s in semantic_samples(*read_coco(path, photos), path.stem, seed)]
+    else:
+        known = datasets.available(data)
+        for name in datasets.resolve_names(known, source.datasets):
+            if source.kind == "unrelated":
+                box_lists = path if source.path else None
+                samples = unrelated_samples(known[name], "train", 6, seed, box_lists)
+            else:
+                samples = datasets.load(data, [name], "train")
+            yield [_entry(sample) for sample in samples]
+
+
+def _entry(sample: Sample) -> Entry:
+    return Entry(sample.photo, sample.present, sample.text, sample)
+
+
+def read_conversations(path: Path, photos: Path) -> Iterator[Entry]:
+    """LLaVA-Instruct's format. Conversations without a photo are left out."""
+    try:
+        for record in datasets.read_data_file(path):
+            said = [turn["value"].replace("<image>", "").strip() for turn in record["conversations"]]
+            said = said[record["conversations"][0]["from"] != "human" :]
+            turns = [(asked, [answer]) for asked, answer in zip(said[::2], said[1::2], strict=False)]
+            if turns and "image" in record:
+                yield Entry(photos / record["image"], None, turns=turns)
+    except (KeyError, TypeError, IndexError) as error:
+        raise DataError(f"{path} is not in LLaVA-Instruct's format: no usable {error}") from error

@@ -1,0 +1,90 @@
+"""The model under training: which parts learn, and how they are written out."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+
+from sesame_ros.errors import DataError
+from sesame_ros.models import trained
+from sesame_ros.models.hub import fetch
+from sesame_ros.models.runtime import Runtime
+from sesame_training.recipe import SesameRecipe
+
+# SAM's decoder has outputs that SESAME never reads.
+_UNUSED = ("iou_prediction_head", *(f"output_hypernetworks_mlps.{index}" for index in (1, 2, 3)))
+
+
+class Student:
+    """`recipe.base.lmm` may be a release or an earlier training output. Nothing of either is reset."""
+
+    def __init__(self, recipe: SesameRecipe, runtime: Runtime) -> None:
+        torch.manual_seed(recipe.seed)
+        self.base, self._recipe = recipe.base, recipe
+        start, manifest = fetch(recipe.base.lmm), {"heads": [], "has_adapter": False}
+        if continues := (start / trained.MANIFEST).exists():
+            self.base, manifest = trained.read_manifest(start)
+        self.model = model = trained.build(self.base, runtime)
+        self._inherited = manifest["heads"]
+        lmm = model.lmm
+        tables = [lmm.decoder.get_input_embeddings(), lmm.head] * (recipe.embeddings == "all")
+        for table in tables:
+            table.float()
+        if continues:
+            trained.load_heads(model, start)
+        model.requires_grad_(False)
+        if manifest["has_adapter"]:
+            self.adapted = trained.load_adapter(model, start, trainable=True)
+        else:
+            lora = recipe.lora
+            config = LoraConfig(
+                r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=lora.targets
+            )
+            try:
+                self.adapted = get_peft_model(lmm.decoder, config)
+            except ValueError as error:
+                raise DataError(f"lora.targets: {error}") from error
+        for part in filter(None, [model.projection, lmm.new_token, *tables]):
+            part.requires_grad_(True)
+        for name, parameter in model.sam.mask_decoder.named_parameters():
+            parameter.requires_grad_(recipe.decoder_rate > 0 and not name.startswith(_UNUSED))
+        if recipe.gradient_checkpointing:
+            lmm.decoder.gradient_checkpointing_enable({"use_reentrant": False})
+        self.learning(False)
+
+    def learning(self, on: bool) -> None:
+        self.model.lmm.decoder.train(on)
+        self.model.projection.train(on)
+
+    @property
+    def parameters(self) -> dict[str, torch.nn.Parameter]:
+        return {name: each for name, each in self.model.named_parameters() if each.requires_grad}
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        recipe = self._recipe
+        rates = {
+            "lmm.new_token.": recipe.projection_rate,
+            "projection.": recipe.projection_rate,
+            "sam.": recipe.decoder_rate,
+            "": 1.0,
+        }
+        groups: dict[str, list[torch.nn.Parameter]] = {}
+        for name, parameter in self.parameters.items():
+            groups.setdefault(next(filter(name.startswith, rates)), []).append(parameter)
+        return torch.optim.AdamW(
+            [{"params": group, "rate": rates[prefix]} for prefix, group in groups.items()],
+            betas=(0.9, 0.95),
+            weight_decay=0.0,
+            fused=True,
+        )
+
+    def heads(self) -> dict[str, torch.Tensor]:
+        names = [*self._inherited, *(name for name in self.parameters if "lora_" not in name)]
+        state = self.model.state_dict()
+        return {n: state[n].half() if self._recipe.half_size_output else state[n] for n in names}
+
+    def save(self, out: Path, **notes: Any) -> None:
+        trained.save_trained(out, self.base, self.heads(), self.adapted, **notes)

@@ -1,0 +1,61 @@
+"""Scores and sample overlays during training, from the engine that the node runs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sesame_ros.engines.base import Scene
+from sesame_ros.engines.sesame import Manner, SesameEngine
+from sesame_ros.evaluation import controls, datasets
+from sesame_ros.evaluation.samples import Sample
+from sesame_ros.images import read_image
+from sesame_ros.models.runtime import Runtime
+from sesame_ros.models.sesame import Sesame
+from sesame_ros.overlay import draw_overlay
+from sesame_training.calibration import fit_logistic
+from sesame_training.frozen import FrozenFeatures
+from sesame_training.recipe import SesameRecipe
+
+OVERLAYS = 4
+MIN_TO_CALIBRATE = 200
+
+
+class Validator:
+    def __init__(self, recipe: SesameRecipe, data: Path) -> None:
+        wanted = recipe.validation
+        self.manner = Manner(recipe.wording, recipe.max_reply_tokens)
+        self.samples: list[Sample] = (
+            datasets.load(data, wanted.datasets, wanted.split, wanted.limit) if wanted.limit else []
+        )
+
+    def run(
+        self, model: Sesame, runtime: Runtime, frozen: FrozenFeatures, board: Any, step: int
+    ) -> dict[str, float]:
+        """Scores as the model stands, uncalibrated. Also refits `self.manner`'s calibration."""
+        if not self.samples:
+            return {}
+        plain = replace(self.manner, presence_scale=1.0, presence_shift=0.0)
+        engine = SesameEngine("training", runtime, model, plain)
+
+        def scene_of(photo: Path) -> Scene:
+            prefix = engine.generator.prefix(frozen.prompt(photo))
+            return Scene(read_image(photo), {"prefix": prefix, "sam": frozen.sam(photo)})
+
+        with torch.inference_mode():
+            probe = controls.probe(engine, self.samples, scene_of)
+            for index, sample in enumerate(self.samples[:: len(self.samples) // OVERLAYS + 1]):
+                scene = scene_of(sample.photo)
+                picture = draw_overlay(scene.image, engine.ask(scene, sample.query))
+                board.add_image(f"validation/{index}", picture, step, dataformats="HWC")
+        if len(self.samples) >= MIN_TO_CALIBRATE:
+            truth = torch.tensor([sample.present for sample in self.samples])
+            scale, shift = fit_logistic(torch.tensor(probe.log_odds)[:, None], truth)
+            if scale > 0:
+                self.manner = replace(plain, presence_scale=scale, presence_shift=shift)
+        for name, value in probe.scores.items():
+            board.add_scalar(f"validation/{name}", value, step)
+        return probe.scores
