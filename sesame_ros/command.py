@@ -85,6 +85,7 @@ def understand(query: Query) -> Command:
     if query.bare:
         return Command(Kind.FIND, text, text.lower())
     sentence = re.sub(f"^{_COURTESY}", "", text.lower().strip("\"'\u201c\u201d .!?"))
+    sentence = re.sub(r"[.?,] if so,? \w+ it(?: to me)?$", "", sentence)
     for pattern in _CONDITIONAL:
         if (match := re.fullmatch(pattern, sentence)) and "if so" not in sentence:
             first, second = (_thing(match[part])[0] for part in ("first", "second"))

@@ -16,6 +16,7 @@ from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.command import MAX_CHARACTERS, Command, check_text, understand
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
 from sesame_ros.models.runtime import Runtime, release_memory
+from sesame_ros.progress import Progress
 from sesame_ros.thresholds import Thresholds
 
 log = logging.getLogger(__name__)
@@ -34,18 +35,6 @@ class Scene:
         if name not in self.features:
             self.features[name] = compute()
         return self.features[name]
-
-
-@dataclass
-class Progress:
-    """`check` runs between stages and tokens, and stops the work by raising a SesameError."""
-
-    on_stage: Callable[[str], None] = lambda stage: None
-    check: Callable[[], None] = lambda: None
-
-    def enter(self, stage: str) -> None:
-        self.check()
-        self.on_stage(stage)
 
 
 class Engine(ABC):

@@ -9,7 +9,8 @@ import torch
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.command import Command, Kind
-from sesame_ros.engines.base import Engine, Progress, Scene
+from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.progress import Progress
 from sesame_ros.engines.corrections import correct
 from sesame_ros.engines.finder import Finder, Finding
 from sesame_ros.engines.speech import spoken, without_article

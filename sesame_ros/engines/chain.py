@@ -6,7 +6,8 @@ import math
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.command import Command, Kind
-from sesame_ros.engines.base import Engine, Progress, Scene
+from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.progress import Progress
 from sesame_ros.engines.replies import suggestions
 from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
 from sesame_ros.engines.speech import spoken, with_article

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import torch
 
-from sesame_ros.engines.base import Progress, Scene
+from sesame_ros.engines.base import Scene
+from sesame_ros.progress import Progress
 from sesame_ros.engines.finder import Finder, Finding
 from sesame_ros.expression import COLOUR_OF, COLOURS, Expression
 from sesame_ros.models.regions import Frame

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import torch
 from torchvision.ops import box_area, box_iou
 
-from sesame_ros.engines.base import Progress, Scene
+from sesame_ros.engines.base import Scene
+from sesame_ros.progress import Progress
 from sesame_ros.expression import Expression
 from sesame_ros.models.evidence import MAX_WORDS, gather
 from sesame_ros.models.matcher import Matcher

@@ -11,7 +11,8 @@ import torch
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.command import Command, Kind
-from sesame_ros.engines.base import Engine, Progress, Scene
+from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.progress import Progress
 from sesame_ros.engines.replies import is_denial, suggestions
 from sesame_ros.engines.speech import spoken, with_article
 from sesame_ros.models.generation import Generator, Prefix, Reply

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from sesame_ros.engines.base import Progress, Scene
+from sesame_ros.engines.base import Scene
+from sesame_ros.progress import Progress
 from sesame_ros.models.generation import Generator, Prefix
 from sesame_ros.models.hub_lmm import HubLmm
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from sesame_ros.engines.base import Progress, Scene
+from sesame_ros.engines.base import Scene
+from sesame_ros.progress import Progress
 from sesame_ros.engines.replies import suggestions
 from sesame_ros.engines.sesame import SesameEngine, likeliest, seg_log_odds
 from sesame_ros.evaluation.samples import Sample, by_photo

@@ -56,6 +56,9 @@ class Runtime:
             return torch.cuda.mem_get_info(self.device)[0]
         return psutil.virtual_memory().available
 
+    def gpu_bytes_held(self) -> int:
+        return torch.cuda.memory_reserved(self.device) if self.device.type == "cuda" else 0
+
     def require(self, needed: int, what: str, advice: str) -> None:
         """Refuse a load that the kernel's out-of-memory killer would otherwise end."""
         if needed > (free := self.free_bytes()):

@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.21)
+project(sesame_ros)
+
+option(MESSAGES_ONLY "Leave the Python sources where they are, as `make setup` does" OFF)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+set(message_packages action_msgs builtin_interfaces geometry_msgs sensor_msgs std_msgs)
+foreach(package IN LISTS message_packages)
+  find_package(${package} REQUIRED)
+endforeach()
+
+# PyPI's ROS wheels name include folders of the machine that built them.
+get_property(imported_targets DIRECTORY PROPERTY IMPORTED_TARGETS)
+list(FILTER imported_targets INCLUDE REGEX "__rosidl_generator_py$")
+foreach(target IN LISTS imported_targets)
+  get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
+  set(existing "")
+  foreach(folder IN LISTS folders)
+    if(EXISTS "${folder}")
+      list(APPEND existing "${folder}")
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${existing}")
+endforeach()
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Answer.msg
+  msg/Correction.msg
+  msg/GroundTruth.msg
+  msg/Instance.msg
+  msg/Query.msg
+  srv/Ask.srv
+  action/Find.action
+  DEPENDENCIES ${message_packages}
+)
+
+if(NOT MESSAGES_ONLY)
+  # rosidl has already made a Python package of this name, so ours goes into it.
+  install(DIRECTORY sesame_ros training/sesame_training
+    DESTINATION ${PYTHON_INSTALL_DIR}
+    PATTERN __pycache__ EXCLUDE
+    PATTERN interfaces EXCLUDE
+  )
+  install(DIRECTORY msg/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/interfaces)
+  install(PROGRAMS scripts/sesame DESTINATION lib/${PROJECT_NAME})
+  install(DIRECTORY config examples launch
+    DESTINATION share/${PROJECT_NAME}
+    PATTERN __pycache__ EXCLUDE
+  )
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

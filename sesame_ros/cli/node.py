@@ -1,0 +1,25 @@
+"""Run the ROS 2 node. Parameters and remappings follow --ros-args."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from sesame_ros.errors import SesameError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "sesame node [--ros-args -p model:=small -r image:=/camera/image_raw ...]"
+
+
+def run(args: Namespace) -> None:
+    # Threads that spin between operations would starve the executor on a small board.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    try:
+        from sesame_ros.node.main import main
+    except ImportError as error:
+        raise SesameError(
+            f"the node needs ROS 2 and the built messages ({error}): "
+            "source a workspace where colcon built sesame_ros, or run `make setup`"
+        ) from error
+    main(args.ros_args)

@@ -1,0 +1,37 @@
+"""An Answer message back to the plain type, with masks the size of the frame."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from sesame_ros.answer import Answer, Instance, Outcome
+from sesame_ros.errors import ErrorCode
+from sesame_ros.messages.camera import nanoseconds, to_mask
+
+
+def full_mask(answer: Any, instance: Any) -> np.ndarray:
+    """An Instance message's cropped mask, put back in its frame."""
+    mask, roi = np.zeros((answer.image_height, answer.image_width), bool), instance.roi
+    rows, columns = slice(roi.y_offset, roi.y_offset + roi.height), slice(roi.x_offset, roi.x_offset + roi.width)
+    mask[rows, columns] = to_mask(instance.mask)
+    return mask
+
+
+def to_answer(message: Any) -> Answer:
+    """Without 3D."""
+    same = "presence reply expression id query model image_width image_height error_msg".split()
+    instances, alternatives = (
+        [Instance(each.label, each.score, full_mask(message, each)) for each in listed]
+        for listed in (message.instances, message.alternatives)
+    )
+    return Answer(
+        Outcome(message.outcome),
+        instances=instances,
+        alternatives=alternatives,
+        error_code=ErrorCode(message.error_code),
+        warnings=list(message.warnings),
+        latency=nanoseconds(message.latency) / 1e9,
+        **{name: getattr(message, name) for name in same},
+    )

@@ -1,0 +1,157 @@
+"""The camera topics: the newest frame, whether it is fresh, and the depth that goes with it."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakSet
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from sesame_ros.errors import ErrorCode, SesameError
+from sesame_ros.messages.camera import nanoseconds
+from sesame_ros.node.parameters import Settings
+
+_KEPT_DEPTHS = 8
+_OTHER_CLOCK = 3600e9  # a stamp this far from now is a bag's or a sensor's own time, not a delay
+_RATE_WINDOW = 3.0
+
+
+@dataclass(eq=False)
+class Frame:
+    """Undecoded. Its depth and camera_info improve if nearer ones arrive while it is in use."""
+
+    image: Any
+    depth: Any = None
+    info: Any = None
+    arrived: int = 0  # on the node's clock, which may be simulated
+    arrived_steady: float = 0.0
+
+    @property
+    def stamp(self) -> int:
+        return nanoseconds(self.image.header.stamp)
+
+    def offset(self, other: Any) -> float:
+        """Seconds between its stamp and another message's."""
+        return abs(nanoseconds(other.header.stamp) - self.stamp) / 1e9
+
+    def offer(self, part: str, message: Any) -> None:
+        held = getattr(self, part)
+        if held is None or not self.stamp or self.offset(message) <= self.offset(held):
+            setattr(self, part, message)
+
+
+class _Feed:
+    """Subscribes with whatever QoS the publishers offer.
+
+    A reliable subscriber hears nothing from a best-effort camera, and a best-effort one loses most
+    large frames from a reliable camera. Until a publisher appears, both are held.
+    """
+
+    def __init__(self, node: Node, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        self._node, self._kind, self._callback = node, kind, callback
+        self._topic, self.name = topic, node.resolve_topic_name(topic)
+        self._subscriptions: dict[tuple[Any, Any], Any] = {}
+
+    def follow_publishers(self) -> None:
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.name)]
+        either = (ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT)
+        self.hold(
+            {(qos.reliability, qos.durability) for qos in offers}
+            or {(reliability, DurabilityPolicy.VOLATILE) for reliability in either}
+        )
+
+    def hold(self, wanted: set[tuple[Any, Any]]) -> None:
+        for key in wanted - self._subscriptions.keys():
+            qos = QoSProfile(depth=1, reliability=key[0], durability=key[1])
+            self._subscriptions[key] = self._node.create_subscription(
+                self._kind, self._topic, self._callback, qos
+            )
+        for key in self._subscriptions.keys() - wanted:
+            self._node.destroy_subscription(self._subscriptions.pop(key))
+
+
+class Camera:
+    def __init__(self, node: Node, on_frame: Callable[[], None]) -> None:
+        self._node, self._on_frame = node, on_frame
+        self.newest: Frame | None = None
+        self._in_use: WeakSet[Frame] = WeakSet()
+        self._recent: dict[str, deque[Any]] = {p: deque(maxlen=_KEPT_DEPTHS) for p in ("depth", "info")}
+        self._arrivals: deque[float] = deque(maxlen=512)
+        self._feeds = [
+            _Feed(node, Image, "image", self._take_image),
+            _Feed(node, CompressedImage, "image/compressed", self._take_image),
+            _Feed(node, Image, "depth", lambda message: self._take("depth", message)),
+            _Feed(node, CameraInfo, "camera_info", lambda message: self._take("info", message)),
+        ]
+
+    def listen(self) -> None:
+        """Call it now and then: publishers come and go."""
+        for feed in self._feeds:
+            feed.follow_publishers()
+
+    def close(self) -> None:
+        for feed in self._feeds:
+            feed.hold(set())
+        for recent in self._recent.values():
+            recent.clear()
+        self.newest = None
+
+    def _take_image(self, image: Any) -> None:
+        frame = Frame(image, arrived=self._now(), arrived_steady=time.monotonic())
+        for part, recent in self._recent.items():
+            for message in recent:
+                frame.offer(part, message)
+        self.newest = frame
+        self._in_use.add(frame)
+        self._arrivals.append(frame.arrived_steady)
+        self._on_frame()
+
+    def _take(self, part: str, message: Any) -> None:
+        recent = self._recent[part]
+        if recent and nanoseconds(message.header.stamp) < nanoseconds(recent[-1].header.stamp):
+            recent.clear()  # time went back, and the old stamps will come round again
+        recent.append(message)
+        for frame in self._in_use:
+            # With equal or missing stamps, a much later message would look as near as the right one.
+            if frame is self.newest or time.monotonic() - frame.arrived_steady < 0.1:
+                frame.offer(part, message)
+
+    def _now(self) -> int:
+        return self._node.get_clock().now().nanoseconds
+
+    @property
+    def rate(self) -> float:
+        since = time.monotonic() - _RATE_WINDOW
+        return sum(arrival > since for arrival in self._arrivals) / _RATE_WINDOW
+
+    def age(self, frame: Frame) -> float:
+        """Simulated seconds, since nothing moves in a pause; real ones if the clock cannot be used."""
+        now = self._now()
+        if 0 < frame.arrived <= now:
+            return (now - frame.arrived) / 1e9
+        return time.monotonic() - frame.arrived_steady
+
+    def objection(self, frame: Frame | None, settings: Settings, not_before: int = 0) -> SesameError | None:
+        """Why the frame cannot be used, if it cannot."""
+        if frame is None:
+            topics = " or ".join(feed.name for feed in self._feeds[:2])
+            return SesameError(f"no frame has arrived on {topics}", ErrorCode.NO_IMAGE)
+        age, lag = self.age(frame), self._now() - frame.stamp
+        if 0 < settings.max_frame_age < age:
+            cause = f"the newest frame arrived {age:.1f} s ago (max_frame_age)"
+        elif frame.stamp and 0 < settings.max_stamp_lag * 1e9 < lag < _OTHER_CLOCK:
+            cause = (
+                f"the newest frame is stamped {lag / 1e9:.1f} s ago (max_stamp_lag): "
+                "the camera is late, or its clock is not this machine's"
+            )
+        elif (frame.stamp or frame.arrived) < not_before:
+            cause = "no frame has been taken since not_before"
+        else:
+            return None
+        return SesameError(cause, ErrorCode.STALE_IMAGE)

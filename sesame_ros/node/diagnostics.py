@@ -1,0 +1,77 @@
+"""The node's health on /diagnostics, and a log line for each answer."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+import psutil
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from sesame_ros import msg
+from sesame_ros.answer import Outcome
+from sesame_ros.errors import ErrorCode
+from sesame_ros.messages.camera import nanoseconds
+from sesame_ros.node.dispatcher import Dispatcher
+from sesame_ros.node.parameters import Settings
+from sesame_ros.node.worker import Worker
+
+_MODEL_FAULTS = (ErrorCode.MODEL_ERROR, ErrorCode.OUT_OF_MEMORY)
+
+
+class Diagnostics:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._latencies: deque[float] = deque(maxlen=100)
+        self._answers = self._errors = 0
+        self._model_fault = ""
+
+    def record(self, answer: msg.Answer) -> None:
+        latency, log = nanoseconds(answer.latency) / 1e9, self._node.get_logger()
+        self._answers += 1
+        # With repr, so that a query cannot forge a log line.
+        if answer.outcome == Outcome.ERROR:
+            self._errors += 1
+            if answer.error_code in _MODEL_FAULTS:
+                self._model_fault = answer.error_msg
+            log.warning(f"{answer.query[:80]!r}: {ErrorCode(answer.error_code).name}: {answer.error_msg[:300]!r}")
+        else:
+            self._model_fault = ""
+            self._latencies.append(latency)
+            log.info(f"{answer.query[:80]!r}: {Outcome(answer.outcome).name} in {latency:.2f} s")
+
+    def publish(self, dispatcher: Dispatcher, worker: Worker, settings: Settings) -> None:
+        camera, engine = dispatcher.camera, worker.engine
+        level, summary = DiagnosticStatus.WARN, "not active"
+        if self._model_fault:
+            level, summary = DiagnosticStatus.ERROR, f"the model last failed: {self._model_fault}"
+        elif len(dispatcher.waiting) >= settings.max_waiting:
+            summary = "the queue is full"
+        elif dispatcher.active:
+            objection = camera.objection(camera.newest, settings)
+            level, summary = (level, str(objection)) if objection else (DiagnosticStatus.OK, "ready")
+        p50, p95 = np.percentile(self._latencies or [np.nan], [50, 95])
+        values = {
+            "model": engine.name if engine else "",
+            "camera_rate_hz": f"{camera.rate:.1f}",
+            "queue": len(dispatcher.waiting),
+            "running": dispatcher.running.stage if dispatcher.running else "",
+            "answers": self._answers,
+            "errors": self._errors,
+            "latency_p50_s": f"{p50:.3f}",
+            "latency_p95_s": f"{p95:.3f}",
+            "memory_mb": psutil.Process().memory_info().rss // 10**6,
+            "gpu_memory_mb": engine.runtime.gpu_bytes_held() // 10**6 if engine else 0,
+        }
+        status = DiagnosticStatus(
+            level=level,
+            name=self._node.get_fully_qualified_name(),
+            message=summary,
+            hardware_id=str(engine.runtime.device) if engine else "",
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)

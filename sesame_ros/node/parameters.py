@@ -1,0 +1,104 @@
+"""The node's parameters: what each means, its range, and when it may change."""
+
+from __future__ import annotations
+
+from dataclasses import Field, dataclass, field, fields
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from sesame_ros.command import MAX_CHARACTERS
+from sesame_ros.errors import SesameError
+from sesame_ros.images import MAX_MEGAPIXELS
+from sesame_ros.options import Options
+from sesame_ros.thresholds import Thresholds
+
+_DAY = 86400.0
+
+
+def _parameter(default: Any, description: str, *limits: float, fixed: bool = False) -> Any:
+    return field(default=default, metadata={"description": description, "limits": limits, "fixed": fixed})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All but the fixed ones may change at any time, and hold from the next query on."""
+
+    autostart: bool = _parameter(True, "configure and activate without a lifecycle manager", fixed=True)
+    absent_below: float = _parameter(Thresholds.absent_below, "presence under which it is ABSENT", 0.0, 0.5)
+    found_above: float = _parameter(Thresholds.found_above, "presence from which it is FOUND", 0.5, 1.0)
+    suggest_above: float = _parameter(Thresholds.suggest_above, "presence that a suggestion needs", 0.0, 1.0)
+    default_timeout: float = _parameter(60.0, "seconds, for a query that names none", 0.01, _DAY)
+    frame_wait: float = _parameter(2.0, "seconds that a query waits for a fresh frame", 0.0, _DAY)
+    max_frame_age: float = _parameter(3.0, "seconds after its arrival that a frame is stale; 0: never", 0.0, _DAY)
+    max_stamp_lag: float = _parameter(8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0)
+    max_depth_offset: float = _parameter(0.1, "seconds between a frame's stamp and its depth's", 0.0, _DAY)
+    look_ahead: bool = _parameter(False, "encode the newest frame while idle")
+    look_ahead_max_age: float = _parameter(4.0, "seconds for which such a frame is preferred to the newest", 0.0, _DAY)
+    max_waiting: int = _parameter(16, "queries that may wait; more are answered BUSY", 1, 10000)
+    max_characters: int = _parameter(MAX_CHARACTERS, "length of a query's text", 1, 100000)
+    max_megapixels: float = _parameter(MAX_MEGAPIXELS, "size of a frame", 0.01, 170.0)
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self.absent_below, self.found_above, self.suggest_above)
+
+
+_FIELDS = {each.name: each for each in (*fields(Options), *fields(Settings))}
+
+
+def _descriptor(about: Field[Any]) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(
+        description=about.metadata["description"],
+        additional_constraints=", ".join(about.metadata.get("choices", ())),
+        read_only=about.metadata.get("fixed", False),
+        dynamic_typing=isinstance(about.default, float),  # so that 30 is as good as 30.0
+    )
+    if limits := about.metadata.get("limits"):
+        if isinstance(about.default, float):
+            descriptor.floating_point_range = [FloatingPointRange(from_value=limits[0], to_value=limits[1])]
+        else:
+            descriptor.integer_range = [IntegerRange(from_value=limits[0], to_value=limits[1], step=1)]
+    return descriptor
+
+
+class Parameters:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self.model_is_loaded = False
+        node.add_on_set_parameters_callback(self._check)
+        for name, about in _FIELDS.items():
+            node.declare_parameter(name, about.default, _descriptor(about))
+
+    @property
+    def options(self) -> Options:
+        return Options(**self._values(Options))
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self._values(Settings))
+
+    def _values(self, kind: type) -> dict[str, Any]:
+        return {each.name: self._node.get_parameter(each.name).value for each in fields(kind)}
+
+    def _check(self, changes: list[Parameter]) -> SetParametersResult:
+        faults = [self._fault(each.name, each.value) for each in changes if each.name in _FIELDS]
+        return SetParametersResult(successful=not any(faults), reason="; ".join(filter(None, faults)))
+
+    def _fault(self, name: str, value: Any) -> str:
+        about = _FIELDS[name]
+        if limits := about.metadata.get("limits"):
+            if type(value) not in (int, float) or not limits[0] <= value <= limits[1]:
+                return f"{name} must be a number from {limits[0]:g} to {limits[1]:g}, not {value!r}"
+        elif type(value) is not type(about.default):
+            return f"{name} must be a {type(about.default).__name__}, not {value!r}"
+        elif about in fields(Options):
+            if self.model_is_loaded:
+                return f"{name} can change only while the node is unconfigured"
+            try:
+                Options(**{name: value})
+            except SesameError as error:
+                return str(error)
+        return ""
