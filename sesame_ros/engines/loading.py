@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 import transformers
 
+from sesame_ros.accel.tensorrt import accelerate, require_tensorrt
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.cascade import CascadeEngine
 from sesame_ros.engines.chain import ChainEngine
@@ -23,7 +24,7 @@ from sesame_ros.models.hub_lmm import HubLmm
 from sesame_ros.models.matcher import Matcher
 from sesame_ros.models.quantize import BITS
 from sesame_ros.models.regions import RegionEncoders
-from sesame_ros.models.release import is_release, load_release
+from sesame_ros.models.release import is_release, load_release, load_release_sam
 from sesame_ros.models.runtime import Runtime, release_memory, reuse_freed_memory
 from sesame_ros.models.sam import Sam
 from sesame_ros.options import Options
@@ -53,8 +54,6 @@ def load_engine(options: Options | str = "auto") -> Engine:
         log.info("auto chose %s, because %s", name, reason)
     preset, runtime = resolve(name), Runtime.choose(options.device, options.precision)
     if options.sam_backend == "tensorrt":
-        from sesame_ros.accel.tensorrt import require_tensorrt
-
         require_tensorrt(runtime.device)  # before minutes of loading
     if options.threads:
         torch.set_num_threads(options.threads)
@@ -70,10 +69,7 @@ def load_engine(options: Options | str = "auto") -> Engine:
             engine = ChainEngine(name, talker, _sesame(name, preset.checkpoint, options, runtime))
         else:
             engine = _sesame(name, preset.checkpoint, options, runtime)
-        if options.sam_backend == "tensorrt":
-            from sesame_ros.accel.tensorrt import accelerate
-
-            accelerate(sam_of(engine))
+        tune(engine, options)
     except Exception as error:
         cause = as_sesame_error(error)
         raise SesameError(f"cannot load the model {name}: {cause}", cause.code) from error
@@ -82,11 +78,27 @@ def load_engine(options: Options | str = "auto") -> Engine:
     return engine
 
 
-def sam_of(engine: Engine) -> Sam:
-    if isinstance(engine, ChainEngine):
-        engine = engine.segmenter
-    assert isinstance(engine, (CascadeEngine, SesameEngine))
-    return engine.sam if isinstance(engine, CascadeEngine) else engine.model.sam
+def tune(engine: Engine, options: Options) -> Engine:
+    """Apply the options that trade start-up time for speed."""
+    drawer = engine.segmenter if isinstance(engine, ChainEngine) else engine
+    assert isinstance(drawer, (CascadeEngine, SesameEngine))
+    if options.sam_backend == "tensorrt":
+        accelerate(drawer.sam if isinstance(drawer, CascadeEngine) else drawer.model.sam)
+    if options.compile and isinstance(drawer, SesameEngine):
+        drawer.generator.compile()
+    return engine
+
+
+def load_sam(options: Options, runtime: Runtime) -> Sam:
+    """A model's pretrained SAM, without the rest of it."""
+    preset = resolve(choose_model(options)[0])
+    if isinstance(preset, CascadePreset):
+        return Sam.from_hub(preset.sam, runtime, preset.sam_size)
+    if ((folder := fetch(preset.checkpoint)) / trained.MANIFEST).exists():
+        base, _ = trained.read_manifest(folder)
+        if not is_release(folder := fetch(base.lmm)):
+            return Sam.from_hub(base.sam, runtime, base.sam_size)
+    return load_release_sam(folder, runtime)
 
 
 def _cascade(name: str, preset: CascadePreset, options: Options, runtime: Runtime) -> CascadeEngine:
@@ -113,7 +125,4 @@ def _sesame(name: str, checkpoint: str, options: Options, runtime: Runtime) -> S
     if is_release(lmm) and runtime.device.type == "cpu" and options.precision == "auto":
         runtime = Runtime(runtime.device, torch.float32)  # the precision that it is verified in
     model = load(folder, runtime, bits, options.tower, options.whole_frame)
-    engine = SesameEngine(name, runtime, model, manner)
-    if options.compile:
-        engine.generator.compile()
-    return engine
+    return SesameEngine(name, runtime, model, manner)

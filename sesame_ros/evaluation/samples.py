@@ -19,6 +19,10 @@ UNRELATED = "unrelated"  # the kind of false premise that has no intended object
 
 
 class Shape(Protocol):
+    @property
+    def area(self) -> int:
+        """In pixels, for when the photo cannot be read."""
+
     def draw(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray | None]:
         """The object's mask, and the pixels to leave out of the score, if any."""
 
@@ -33,22 +37,61 @@ def decode_mask(encoded: dict[str, Any]) -> np.ndarray:
     return np.ascontiguousarray(coco_mask.decode(encoded), dtype=bool)
 
 
+def _outline_area(points: Any) -> float:
+    return cv2.contourArea(np.array(points, np.float32).reshape(-1, 2))
+
+
+def _parts(annotation: dict[str, Any]) -> list[Any]:
+    """Its polygons, and its run-length encodings in their compressed form."""
+    parts = annotation.get("segmentation") or []
+    return [
+        coco_mask.frPyObjects(part, *part["size"])
+        if isinstance(part, dict) and isinstance(part["counts"], list)
+        else part
+        for part in ([parts] if isinstance(parts, dict) else parts)
+        if isinstance(part, dict) or len(part) >= 6  # pycocotools would take four numbers for a box
+    ]
+
+
+def _annotation_area(annotation: dict[str, Any]) -> float:
+    return sum(
+        float(coco_mask.area(part)) if isinstance(part, dict) else _outline_area(part)
+        for part in _parts(annotation)
+    )
+
+
+@dataclass(frozen=True)
+class StoredShape:
+    """Run-length encoded, as read from a bag."""
+
+    mask: dict[str, Any] | None
+    ignore: dict[str, Any] | None = None
+
+    @property
+    def area(self) -> int:
+        return int(coco_mask.area(self.mask)) if self.mask else 0
+
+    def draw(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray | None]:
+        mask = decode_mask(self.mask) if self.mask else np.zeros((height, width), bool)
+        return mask, decode_mask(self.ignore) if self.ignore else None
+
+
 @dataclass(frozen=True)
 class CocoShape:
     """The union of COCO annotations. With none, nothing."""
 
     annotations: tuple[dict[str, Any], ...] = ()
 
+    @property
+    def area(self) -> int:
+        return round(sum(map(_annotation_area, self.annotations)))
+
     def draw(self, height: int, width: int) -> tuple[np.ndarray, None]:
         mask = np.zeros((height, width), bool)
         for annotation in self.annotations:
-            parts = annotation.get("segmentation") or []
-            for part in [parts] if isinstance(parts, dict) else parts:
-                if isinstance(part, dict):
-                    plain = isinstance(part["counts"], list)
-                    mask |= decode_mask(coco_mask.frPyObjects(part, *part["size"]) if plain else part)
-                elif len(part) >= 6:  # pycocotools would take four numbers for a box
-                    mask |= decode_mask(coco_mask.frPyObjects([part], height, width)[0])
+            for part in _parts(annotation):
+                is_encoded = isinstance(part, dict)
+                mask |= decode_mask(part if is_encoded else coco_mask.frPyObjects([part], height, width)[0])
         return mask, None
 
 
@@ -57,6 +100,12 @@ class PolygonShape:
     """ReasonSeg's labelled polygons: painted largest first, so that small ones show."""
 
     shapes: tuple[dict[str, Any], ...]
+
+    @property
+    def area(self) -> int:
+        corners = [point for shape in self.shapes for point in shape["points"]]
+        width, height = np.max([(0, 0), *corners], 0).astype(int) + 1
+        return int(self.draw(height, width)[0].sum())
 
     def draw(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray | None]:
         def painted(shape: dict[str, Any]) -> np.ndarray:
@@ -88,9 +137,12 @@ class Sample:
     true_expressions: tuple[str, ...] = ()
     is_question: bool = False  # a whole sentence, not an expression
     answer: str = ""  # the dataset's own reply to a false question
+    asked: Query | None = None  # as a bag holds it
 
     @property
     def query(self) -> Query:
+        if self.asked:
+            return self.asked
         if self.is_question:
             return Query(reasoning_question(self.text), raw=True, id=self.id)
         return Query(self.text, id=self.id, bare=True)

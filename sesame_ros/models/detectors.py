@@ -13,6 +13,7 @@ from torch.nn import functional
 from torchvision.ops import box_convert, nms
 from transformers import AutoModelForObjectDetection, AutoTokenizer, OwlViTForObjectDetection
 
+from sesame_ros.models.attention import use_products
 from sesame_ros.models.hub import fetch, load_pretrained
 from sesame_ros.models.pixels import Normaliser, resize
 from sesame_ros.models.runtime import Runtime
@@ -78,6 +79,7 @@ class OpenDetector:
         model = load_pretrained(OwlViTForObjectDetection, name, dtype=runtime.dtype)
         towers = model.owlvit
         self._model = runtime.place(model, towers.vision_model.encoder, towers.text_model.encoder)
+        use_products(towers.vision_model, runtime.device, runtime.dtype)
         model.box_head.float()  # bfloat16 would round coordinates to several pixels
         model.box_bias = model.compute_box_bias(model.num_patches_height, model.num_patches_width)
 

@@ -16,6 +16,7 @@ from torch import nn
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from sesame_ros.errors import SesameError
+from sesame_ros.models.attention import use_products
 from sesame_ros.models.checkpoints import open_tensors
 from sesame_ros.models.hub import fetch, load_pretrained
 from sesame_ros.models.lmm import SEG, ImagePrompt, Lmm, NewToken
@@ -36,8 +37,9 @@ class HubLmm(Lmm):
         self.model = load_pretrained(AutoModelForImageTextToText, name, dtype=runtime.dtype)
         if bits:
             quantize_decoder(self.decoder, bits, runtime)
-        if runtime.int8 and hasattr(self.model.model, "vision_model"):
-            runtime.place(self.model.model.vision_model, self.model.model.vision_model.encoder)
+        use_products(self.decoder, runtime.device, runtime.dtype)
+        if tower := getattr(self.model.model, "vision_model", None):  # SmolVLM's
+            use_products(runtime.place(tower, tower.encoder), runtime.device, runtime.dtype)
         # No cast here: the rotary frequencies must stay float32.
         self.model.eval().requires_grad_(False).to(runtime.device)
         self.new_token = None

@@ -100,6 +100,12 @@ def load_release(
     return model.eval().requires_grad_(False).to(runtime.device)
 
 
+def load_release_sam(folder: Path, runtime: Runtime) -> Sam:
+    tensors = {n.removeprefix(_SAM): each for n, each in open_tensors(folder).items() if n.startswith(_SAM)}
+    sam = Sam.from_tensors(folder, tensors)
+    return sam.place(runtime, sam.size)
+
+
 def _assign(model: Sesame, name: str, tensor: torch.Tensor, runtime: Runtime, bits: int) -> None:
     path, _, leaf = name.rpartition(".")
     if bits and name.startswith("lmm.model.") and is_quantized(name):

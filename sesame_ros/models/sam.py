@@ -90,11 +90,15 @@ class Sam(nn.Module):
             for pattern, replacement in _HUB_NAMES:
                 key = re.sub(pattern, replacement, key)
             tensors[key] = tensor
+        return cls.from_tensors(name, tensors).place(runtime, size)
+
+    @classmethod
+    def from_tensors(cls, source: object, tensors: Mapping[str, torch.Tensor]) -> Sam:
         with torch.device("meta"):
             sam = cls({key: tensor.shape for key, tensor in tensors.items()})
-        check_tensors(name, sam.state_dict(), tensors)
+        check_tensors(source, sam.state_dict(), tensors)
         sam.load_state_dict({key: each.clone() for key, each in tensors.items()}, assign=True)
-        return sam.place(runtime, size)
+        return sam
 
     def place(self, runtime: Runtime, size: int = 1024) -> Sam:
         """The decoder stays float32: it is cheap, and half precision costs masks a tenth of IoU."""

@@ -1,4 +1,4 @@
-"""SAM's image encoder with Meta's tensor names, at any input size, with fused attention."""
+"""SAM's image encoder with Meta's tensor names, at any input size."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import torch
 from segment_anything.modeling import ImageEncoderViT
 from torch import nn
 from torch.nn import functional
+
+from sesame_ros.models.attention import attend
 
 PATCH = 16
 
@@ -27,20 +29,15 @@ def _attend(attention: nn.Module, qkv: torch.Tensor, heads: int) -> torch.Tensor
     grid = query.reshape(batch, heads, side, side, -1)
     rows = torch.einsum("bnhwc,hkc->bnhwk", grid, attention.get_parameter("rel_pos_h")[offsets])
     columns = torch.einsum("bnhwc,wkc->bnhwk", grid, attention.get_parameter("rel_pos_w")[offsets])
-    # A few heads at a time: all of a global layer's biases take 800 MB at 1024 px.
-    group = heads if qkv.is_cuda or side < 32 or torch.jit.is_tracing() else 2
-    outputs = []
-    for part in (slice(start, start + group) for start in range(0, heads, group)):
-        bias = rows[:, part, :, :, :, None] + columns[:, part, :, :, None, :]
-        outputs.append(
-            functional.scaled_dot_product_attention(
-                query[:, part],
-                key[:, part],
-                value[:, part],
-                bias.reshape(batch, -1, side * side, side * side),
-            )
-        )
-    return torch.cat(outputs, 1).transpose(1, 2).reshape(batch, side, side, -1)
+    rows, columns = rows.flatten(0, 1).contiguous(), columns.flatten(0, 1).contiguous()
+
+    def bias(part: slice) -> torch.Tensor:
+        """All of a global layer's would take 800 MB at 1024 px."""
+        summed = rows[part, :, :, :, None] + columns[part, :, :, None, :]
+        return summed.reshape(-1, side * side, side * side)
+
+    attended = attend(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), bias)
+    return attended.reshape(batch, heads, side, side, -1).permute(0, 2, 3, 1, 4).flatten(3)
 
 
 def _attend_in_windows(attention: nn.Module, qkv: torch.Tensor, heads: int, window: int) -> torch.Tensor:

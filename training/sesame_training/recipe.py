@@ -116,7 +116,7 @@ class MatcherRecipe:
     calibration_split: str = "dev"
     lexicon_words: int = 600
     judges: int = 4
-    epochs: int = 12
+    epochs: int = 7
     learning_rate: float = 4e-3
     seed: int = 0
 

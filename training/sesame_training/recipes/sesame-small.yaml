@@ -9,7 +9,7 @@ mixture:
   - {kind: referring, datasets: [fprefcocog], weight: 0.5, true_share: 0.5}
   - {kind: unrelated, datasets: [fprefcoco], path: train-photo-boxes.json, weight: 1}
   - {kind: own_answers, datasets: [fprefcoco], limit: 100, weight: 0.7}
-steps: 900
+steps: 700
 batch: 1
 accumulation: 4
 questions_per_photo: 5
@@ -27,4 +27,4 @@ precision: auto
 cache_features: true
 half_size_output: true
 checkpoint_every: 50
-validation: {split: dev, every: 300}
+validation: {split: dev, every: 350}

@@ -6,5 +6,5 @@ box_lists: train-photo-boxes.json
 unrelated_per_photo: 1
 calibration_split: dev
 judges: 4
-epochs: 12
+epochs: 7
 learning_rate: 4e-3

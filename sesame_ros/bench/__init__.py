@@ -1,0 +1,1 @@
+"""Timing, always beside a baseline from the same run."""

@@ -1,0 +1,69 @@
+"""Make false-premise data, and remove held-out photos from training data."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from sesame_ros.cli.flags import add_endpoint_flags, positive
+from sesame_ros.errors import SesameError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    jobs = parser.add_subparsers(dest="job", required=True)
+
+    def job(name: str, purpose: str, source: str) -> ArgumentParser:
+        added = jobs.add_parser(name, help=purpose, description=purpose)
+        added.add_argument("source", type=Path, help=source)
+        added.add_argument("--out", type=Path, required=True)
+        return added
+
+    dataset = "a referring dataset's folder, such as DATA/refer_seg/refcoco"
+    false = job("false-premises", "an LLM changes one element of each expression", dataset)
+    reason = job("reason-seg", "an LMM writes false questions for ReasonSeg", "the ReasonSeg folder")
+    for each in (false, reason):
+        add_endpoint_flags(each, "llm", "or leave it out to run --llm-model, a hub id or folder, here")
+    unrelated = job("unrelated", "expressions from other photos, about things of another sort", dataset)
+    unrelated.add_argument("--box-lists", type=Path, help="JSON: each image id's full list of boxes")
+    semantic = job("semantic", "class names, present and absent", "a COCO-format file, or a folder of label maps")
+    semantic.add_argument("--photos", type=Path, required=True)
+    semantic.add_argument("--classes", type=Path, help="for label maps: one name a line, or 'value: name'")
+    semantic.add_argument("--first-value", type=int, default=0, help="the pixel value of the first name")
+    semantic.add_argument("--split", default="train")
+    for each in (unrelated, semantic):
+        each.add_argument("--per-photo", type=positive, default=3, help="false premises for each photo")
+    for each in (unrelated, semantic, reason):
+        each.add_argument("--seed", type=int, default=0)
+    leaks = job(
+        "remove-leaks", "drop the photos that any dataset under --data holds out",
+        "a referring dataset's folder, or a COCO-format, LLaVA-Instruct or box-expression file",
+    )  # fmt: skip
+    leaks.add_argument("--data", type=Path, required=True)
+    leaks.add_argument("--photos", type=Path, default=Path(), help="for a file: the folder of its photos")
+
+
+def run(args: Namespace) -> None:
+    from sesame_training.data import jobs
+
+    if not args.source.exists():
+        raise SesameError(f"{args.source} does not exist")
+    if args.source.resolve() == args.out.resolve():
+        raise SesameError("--out must not be the source")
+    if args.job == "unrelated":
+        counts = jobs.unrelated(args.source, args.out, args.per_photo, args.seed, args.box_lists)
+    elif args.job == "semantic":
+        counts = jobs.semantic(
+            args.source, args.photos, args.classes, args.first_value, args.out, args.split, args.per_photo, args.seed
+        )
+    elif args.job == "remove-leaks":
+        counts = jobs.remove_leaks(args.source, args.photos, args.data, args.out)
+    else:
+        from sesame_training.data import written
+
+        llm = written.open_llm(args.llm_url, args.llm_model, args.out, sees=args.job == "reason-seg")
+        if args.job == "reason-seg":
+            counts = written.reason_seg(args.source, args.out, llm, args.seed)
+        else:
+            counts = written.false_premises(args.source, args.out, llm)
+    print(json.dumps(counts, indent=2))

@@ -1,0 +1,49 @@
+"""Score a model on a dataset or a bag. Run it again to resume, or under `accelerate launch`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from sesame_ros.cli import flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, help="a folder that holds refer_seg/, or a bag")
+    flags.add_selection_flags(parser)
+    flags.add_endpoint_flags(parser, "judge", "that scores Say")
+    controls = parser.add_argument_group("controls, for a folder")
+    controls.add_argument("--shuffle-photos", action="store_true", help="give each query another's photo")
+    controls.add_argument("--swap-seg", action="store_true", help="SESAME only: also decode other objects' [SEG]")
+    bags = parser.add_argument_group("bags")
+    bags.add_argument("--truth", type=Path, help="a folder or bag with the truth for recorded answers")
+    bags.add_argument("--rerun", action="store_true", help="run the model, though the bag holds answers")
+    bags.add_argument("--questions", type=Path, metavar="FILE", help="ask these of a camera's bag, one a line")
+    bags.add_argument("--image-topic", default="")
+    bags.add_argument("--every", type=float, default=1.0, metavar="SECONDS", help="between the frames asked about")
+    flags.add_model_flags(parser)
+
+
+def run(args: Namespace) -> int:
+    from sesame_ros.evaluation.chat import Endpoint
+    from sesame_ros.evaluation.jobs import EvalJob
+
+    judge = Endpoint(args.judge_url, args.judge_model) if args.judge_url or args.judge_model else None
+    job = EvalJob(args.data, args.out, flags.model_options(args), args.dataset, args.split, args.limit)
+    if args.questions:
+        scores: dict[str, Any] | None = job.survey(args.questions, args.image_topic, args.every)
+    else:
+        scores = job.score(judge, args.truth, args.rerun, args.shuffle_photos, args.swap_seg)
+    if scores is None:  # another process reports
+        return 0
+    (args.out / "metrics.json").write_text(json.dumps(scores, indent=2) + "\n")
+    for name, value in scores.items():
+        if isinstance(value, (int, float)):
+            print(f"{name:28} {value:.4g}" if isinstance(value, float) else f"{name:28} {value}")
+    print(*scores.get("notes", []), f"Wrote {args.out}", sep="\n")
+    for problem in scores["problems"]:
+        print(f"sesame eval: {problem}", file=sys.stderr)
+    return 1 if scores["problems"] or scores["errors"] else 0

@@ -1,0 +1,118 @@
+"""The scores. Each is a ratio of sums, so that resampling photos is a weighted sum too."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sesame_ros.evaluation.predictions import Prediction
+
+BINS = 10
+RESAMPLES = 1000
+FALSE_SHARES = (0, 25, 50, 75)
+
+
+def _is_decided(p: Prediction) -> bool:
+    return p.outcome in ("FOUND", "AMBIGUOUS", "ABSENT")
+
+
+def _iou(p: Prediction) -> float:
+    return 0.0 if p.error else p.intersection / p.union if p.union else 1.0
+
+
+def _is_hit(p: Prediction) -> bool:
+    return (p.suggestion_iou or 0) >= 0.5
+
+
+def _can_be_corrected(p: Prediction) -> bool:
+    return p.suggestion_iou is not None or (bool(p.error) and not p.present and p.kind != "unrelated")
+
+
+# What a prediction adds to each score's numerator and denominator.
+RATIOS: dict[str, Callable[[Prediction], tuple[float, float]]] = {
+    "see": lambda p: (p.sees_right, 1),
+    "recall_true": lambda p: (p.sees_right and p.present, p.present),
+    "recall_false": lambda p: (p.sees_right and not p.present, not p.present),
+    "ciou": lambda p: (p.intersection, p.union),
+    "giou": lambda p: (_iou(p), 1),
+    "correction_hit": lambda p: (_is_hit(p), _can_be_corrected(p)),
+    "correction_precision": lambda p: (_is_hit(p), _can_be_corrected(p) and bool(p.suggestion)),
+    "unrelated_suggested": lambda p: (p.kind == "unrelated" and bool(p.suggestion), p.kind == "unrelated"),
+    "decided": lambda p: (_is_decided(p), 1),
+    "decided_accuracy": lambda p: (_is_decided(p) and p.sees_right, _is_decided(p)),
+}
+NAMES = (*RATIOS, "calibration_error")
+
+
+def _sums_by_photo(predictions: Sequence[Prediction]) -> np.ndarray:
+    """(photos, 2 * ratios + bins + 1): the ratios' parts, each bin's excess of presence, a count."""
+    photos = {photo: index for index, photo in enumerate(sorted({p.photo for p in predictions}))}
+    sums = np.zeros((len(photos), 2 * len(RATIOS) + BINS + 1))
+    for p in predictions:
+        row = sums[photos[p.photo]]
+        row[: 2 * len(RATIOS)] += [part for ratio in RATIOS.values() for part in ratio(p)]
+        if not p.error:
+            row[2 * len(RATIOS) + min(int(p.presence * BINS), BINS - 1)] += p.presence - p.present
+            row[-1] += 1
+    return sums
+
+
+def _scores(totals: np.ndarray) -> np.ndarray:
+    """NaN where there is nothing to count."""
+    parts, bins = totals[: 2 * len(RATIOS)], totals[2 * len(RATIOS) : -1]
+    with np.errstate(invalid="ignore"):
+        return np.append(100 * parts[::2] / parts[1::2], np.abs(bins).sum() / totals[-1])
+
+
+def _number(value: float) -> float | None:
+    return None if np.isnan(value) else round(float(value), 4)
+
+
+def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
+    """Percentages, but for the calibration error. Intervals are 95%, over resampled photos."""
+    sums, rng = _sums_by_photo(predictions), np.random.default_rng(0)
+    draws = (np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(RESAMPLES))
+    resampled = np.array([_scores(counts @ sums) for counts in draws])
+    kinds = defaultdict(list)
+    for p in predictions:
+        if not p.present:
+            kinds[p.kind or "unspecified"].append(p.sees_right)
+    return {
+        "queries": len(predictions),
+        "photos": len(sums),
+        "errors": sum(bool(p.error) for p in predictions),
+        **dict(zip(NAMES, map(_number, _scores(sums.sum(0))), strict=True)),
+        "recall_false_by_kind": {kind: _number(100 * np.mean(kinds[kind])) for kind in sorted(kinds)},
+        "intervals": {
+            name: [_number(value) for value in np.nanpercentile(column, [2.5, 97.5])]
+            for name, column in zip(NAMES, resampled.T, strict=True)
+            if not np.isnan(column).all()
+        },
+        "sweep": sweep(predictions),
+    }
+
+
+def sweep(predictions: Sequence[Prediction]) -> dict[str, dict[str, float | None]]:
+    """See and cIoU if this share of the queries were false, by weighting rather than sampling."""
+    sides = [
+        [(p.sees_right, p.intersection, p.union) for p in predictions if p.present == present]
+        for present in (True, False)
+    ]
+    if not all(sides):
+        return {}
+    true, false = (np.mean(side, 0) for side in sides)
+    mixed = {str(share): (100 - share) * true + share * false for share in FALSE_SHARES}
+    return {
+        share: {"see": _number(see), "ciou": _number(100 * shared / either if either else np.nan)}
+        for share, (see, shared, either) in mixed.items()
+    }
+
+
+def by_dataset(predictions: Sequence[Prediction]) -> dict[str, list[Prediction]]:
+    groups = defaultdict(list)
+    for prediction in predictions:
+        groups[prediction.dataset].append(prediction)
+    return dict(sorted(groups.items()))

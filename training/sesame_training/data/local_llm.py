@@ -1,0 +1,43 @@
+"""A chat model that runs on this machine, in place of an endpoint."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from sesame_ros.engines.base import Scene
+from sesame_ros.engines.talker import Talker
+from sesame_ros.images import read_image
+from sesame_ros.models.hub import fetch, load_pretrained
+from sesame_ros.models.hub_lmm import HubLmm
+from sesame_ros.models.runtime import Runtime
+from sesame_ros.progress import Progress
+
+MAX_TOKENS = 768
+
+
+class LocalChat:
+    """`sees` picks an image-text model rather than a text one."""
+
+    def __init__(self, name: str, sees: bool) -> None:
+        runtime = Runtime.choose()
+        if sees:
+            self._talker = Talker(HubLmm(name, runtime))
+        else:
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(fetch(name), trust_remote_code=False)
+            self._model = load_pretrained(AutoModelForCausalLM, name, dtype=runtime.dtype).to(runtime.device)
+
+    @torch.inference_mode()
+    def __call__(self, prompt: str, photo: Path | None) -> str:
+        if photo:
+            return self._talker.say(Scene(read_image(photo)), prompt, Progress())
+        for token in self._tokenizer.get_added_vocab():  # a dataset's text must not end the turn
+            prompt = prompt.replace(token, " ".join(token))
+        inputs = self._tokenizer.apply_chat_template(
+            [{"role": "user", "content": prompt}], add_generation_prompt=True, return_tensors="pt"
+        ).to(self._model.device)
+        ids = self._model.generate(**inputs, max_new_tokens=MAX_TOKENS, do_sample=False)[0]
+        return self._tokenizer.decode(ids[inputs["input_ids"].shape[1] :], skip_special_tokens=True)
