@@ -35,3 +35,25 @@ def to_answer(message: Any) -> Answer:
         latency=nanoseconds(message.latency) / 1e9,
         **{name: getattr(message, name) for name in same},
     )
+
+
+def to_tool_result(message: Any) -> dict[str, Any]:
+    """An Answer message for an LLM planner: plain JSON values, and no masks."""
+
+    def described(instance: Any) -> dict[str, Any]:
+        located = {
+            name: [round(getattr(vector, axis), 3) for axis in "xyz"] if instance.has_3d else None
+            for name, vector in (("position", instance.pose.position), ("size", instance.size))
+        }
+        return {"label": instance.label, "score": round(instance.score, 2), **located}
+
+    return {
+        "outcome": Outcome(message.outcome).name,
+        "presence": round(message.presence, 2),
+        "reply": message.reply,
+        "frame_id": message.header.frame_id,
+        "instances": [described(each) for each in message.instances],
+        "alternatives": [described(each) for each in message.alternatives],
+        "error_msg": message.error_msg,
+        "warnings": list(message.warnings),
+    }

@@ -1,0 +1,28 @@
+# The node's parameters, at their defaults. `ros2 param describe /sesame NAME` explains each.
+/**:
+  ros__parameters:
+    model: auto
+    device: auto
+    precision: auto
+    quantize: none
+    sam_backend: torch
+    tower: ""
+    whole_frame: false
+    compile: false
+    threads: 0
+    autostart: true
+
+    # These may change while the node runs. Times are in seconds.
+    absent_below: 0.3
+    found_above: 0.7
+    suggest_above: 0.5
+    default_timeout: 60.0
+    frame_wait: 2.0
+    max_frame_age: 3.0
+    max_stamp_lag: 8.0
+    max_depth_offset: 0.1
+    look_ahead: false
+    look_ahead_max_age: 4.0
+    max_waiting: 16
+    max_characters: 2000
+    max_megapixels: 64.0

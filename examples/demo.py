@@ -1,0 +1,63 @@
+"""`make demo`: start the node, publish a photo as a camera would, and ask two questions over ROS."""
+
+import os
+import random
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from sesame_ros.answer import Outcome
+from sesame_ros.images import write_image
+from sesame_ros.messages.answers import to_answer
+from sesame_ros.node.client import SesameClient
+from sesame_ros.node.outputs import image_message
+from sesame_ros.overlay import draw_overlay
+from sesame_ros.samples import COFFEE
+
+QUESTIONS = ("Bring me the spoon", "Bring me the blue cup")
+OVERLAY = Path("demo/overlay.png")
+
+
+def ask_all(client: SesameClient) -> bool:
+    photo, pictures, done = COFFEE.read(), [], threading.Event()
+    camera = client.node.create_publisher(Image, "/image", 1)
+
+    def publish_frames() -> None:
+        while not done.wait(0.2):
+            header = Header(stamp=client.node.get_clock().now().to_msg(), frame_id="camera")
+            camera.publish(image_message(photo, header))
+
+    (publisher := threading.Thread(target=publish_frames, daemon=True)).start()
+    answers = [to_answer(client.find(question, timeout=120)) for question in QUESTIONS]
+    done.set()
+    publisher.join()
+    for answer in answers:
+        print(f"\n> {answer.query}\n{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}{answer.error_msg}")
+        pictures.append(draw_overlay(photo, answer))
+    write_image(OVERLAY, np.hstack(pictures))
+    print(f"\nSaved {OVERLAY}")
+    return all(answer.outcome is not Outcome.ERROR for answer in answers)
+
+
+def main() -> int:
+    # Stay off the network, and out of the way of any robot on this machine.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(random.randint(60, 100))
+    command = [sys.executable, "-m", "sesame_ros", "node", "--ros-args", "-p", "model:=small"]
+    with subprocess.Popen(command) as node, SesameClient() as client:
+        try:
+            while not client.wait_until_ready(1.0):
+                if node.poll() is not None:
+                    return 1
+            return 0 if ask_all(client) else 1
+        finally:
+            node.terminate()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
