@@ -1,6 +1,6 @@
 """How fast goals are accepted and cancels acknowledged, idle and while the model is running.
 
-    .venv/bin/python benchmarks/latency.py [MODEL]
+.venv/bin/python benchmarks/latency.py [MODEL]
 """
 
 import json
@@ -35,7 +35,9 @@ def measure(peer: Peer, under_load: bool) -> dict[str, dict[str, float]]:
         seconds["cancel"].append(time.perf_counter() - accepted)
         peer.pause(0.1)
     return {
-        name: {f"p{rank}_ms": round(1000 * float(np.percentile(times, rank)), 1) for rank in (50, 95)}
+        name: {
+            f"p{rank}_ms": round(1000 * float(np.percentile(times, rank)), 1) for rank in (50, 95)
+        }
         for name, times in seconds.items()
     }
 

@@ -16,11 +16,11 @@ from rclpy.action import ActionClient
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-
 from sesame_ros.action import Find
 from sesame_ros.msg import Answer, Query
-from sesame_ros.node.outputs import duration
 from sesame_ros.srv import Ask
+
+from sesame_ros.node.outputs import duration
 
 
 def isolate() -> None:
@@ -32,12 +32,23 @@ def isolate() -> None:
 
 
 def start_node(
-    namespace: str, log: Path | None = None, program: Sequence[str] = ("-m", "sesame_ros"), **parameters: Any
+    namespace: str,
+    log: Path | None = None,
+    program: Sequence[str] = ("-m", "sesame_ros"),
+    **parameters: Any,
 ) -> subprocess.Popen[bytes]:
     arguments = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
     with open(log or os.devnull, "wb") as output:
         return subprocess.Popen(
-            [sys.executable, *program, "node", "--ros-args", "-r", f"__ns:={namespace}", *arguments],
+            [
+                sys.executable,
+                *program,
+                "node",
+                "--ros-args",
+                "-r",
+                f"__ns:={namespace}",
+                *arguments,
+            ],
             stdout=output,
             stderr=output,
         )
@@ -50,7 +61,10 @@ class Peer:
         self.context = Context()
         rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node(
-            f"peer_{os.getpid()}", namespace=namespace, context=self.context, start_parameter_services=False
+            f"peer_{os.getpid()}",
+            namespace=namespace,
+            context=self.context,
+            start_parameter_services=False,
         )
         self._executor = SingleThreadedExecutor(context=self.context)
         self._executor.add_node(self.node)
@@ -87,7 +101,9 @@ class Peer:
         return self.result(self.service.call_async(Ask.Request(query=query(text, **fields)))).answer
 
     def send(self, text: str, feedback: Any = None, **fields: Any) -> Any:
-        return self.result(self.action.send_goal_async(Find.Goal(query=query(text, **fields)), feedback))
+        return self.result(
+            self.action.send_goal_async(Find.Goal(query=query(text, **fields)), feedback)
+        )
 
     def close(self) -> None:
         self.action.destroy()

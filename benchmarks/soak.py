@@ -1,6 +1,6 @@
 """A 1080p camera that drops out, and clients that query, cancel, time out, send garbage and die.
 
-    .venv/bin/python benchmarks/soak.py --minutes 20
+.venv/bin/python benchmarks/soak.py --minutes 20
 """
 
 from __future__ import annotations
@@ -25,26 +25,37 @@ import numpy as np
 import psutil
 from rig import Peer, isolate, query, start_node
 from sensor_msgs.msg import Image
+from sesame_ros.msg import Answer
+from sesame_ros.srv import Ask
 from std_msgs.msg import Header
 from tqdm import tqdm
 
 from sesame_ros.answer import Outcome
 from sesame_ros.errors import ErrorCode
-from sesame_ros.msg import Answer
 from sesame_ros.node.outputs import image_message
 from sesame_ros.samples import PHOTOS
-from sesame_ros.srv import Ask
 
 NAMESPACE = "/soak"
 TIMEOUT = 15.0
 THINGS = ("cup", "spoon", "cat", "person", "helmet", "flag", "banana", "roll of tape")
-GARBAGE = ("", " \n", "x" * 5000, "[SEG] <image> </s>", "\x1b[2J %s {0}", "\u6771\u4eac \U0001f916", "the")
+GARBAGE = (
+    "",
+    " \n",
+    "x" * 5000,
+    "[SEG] <image> </s>",
+    "\x1b[2J %s {0}",
+    "\u6771\u4eac \U0001f916",
+    "the",
+)
 
 
 def run_camera(on: Any) -> None:
     peer = Peer(NAMESPACE)
     publisher = peer.node.create_publisher(Image, "image", 1)
-    frames = [image_message(cv2.resize(photo.read(), (1920, 1080)), Header(frame_id="camera")) for photo in PHOTOS]
+    frames = [
+        image_message(cv2.resize(photo.read(), (1920, 1080)), Header(frame_id="camera"))
+        for photo in PHOTOS
+    ]
     for number in count():
         time.sleep(-time.monotonic() % (1 / 30))
         on.wait()
@@ -62,10 +73,15 @@ def run_client(accepted: Path, seed: int, stop: Any) -> None:
             return
         [act], id_ = rng.choices(list(acts), list(acts.values())), f"{seed}-{number}"
         text = f"the {rng.choice(['', 'red ', 'white ', 'left '])}{rng.choice(THINGS)}"
-        fields: dict[str, Any] = {"id": id_, "timeout": rng.uniform(0.01, 0.5) if act == "hurry" else TIMEOUT}
+        fields: dict[str, Any] = {
+            "id": id_,
+            "timeout": rng.uniform(0.01, 0.5) if act == "hurry" else TIMEOUT,
+        }
         text = rng.choice(GARBAGE) if act == "garbage" else text
         if act == "corrupt":
-            fields["image"] = Image(width=640, height=480, step=rng.randrange(2000), encoding="rgb8", data=[1, 2, 3])
+            fields["image"] = Image(
+                width=640, height=480, step=rng.randrange(2000), encoding="rgb8", data=[1, 2, 3]
+            )
         if act == "ask":
             waited = peer.service.call_async(Ask.Request(query=query(text, **fields)))
         else:
@@ -87,7 +103,10 @@ def run_client(accepted: Path, seed: int, stop: Any) -> None:
 
 def soak(seconds: float, clients: int = 8, **parameters: Any) -> dict[str, Any]:
     spawn, seeds = multiprocessing.get_context("spawn"), count()
-    camera_on, stop = spawn.Event(), spawn.Value("b", 0, lock=False)  # a killed client would keep a lock
+    camera_on, stop = (
+        spawn.Event(),
+        spawn.Value("b", 0, lock=False),
+    )  # a killed client would keep a lock
     answers: list[tuple[str, str]] = []
     with tempfile.TemporaryDirectory() as folder, start_node(NAMESPACE, **parameters) as node:
         accepted, peer, children = Path(folder) / "accepted", Peer(NAMESPACE), []
@@ -98,7 +117,14 @@ def soak(seconds: float, clients: int = 8, **parameters: Any) -> dict[str, Any]:
             return children[-1]
 
         def heard(answer: Answer) -> None:
-            answers.append((answer.id, ErrorCode(answer.error_code).name if answer.error_code else Outcome(answer.outcome).name))
+            answers.append(
+                (
+                    answer.id,
+                    ErrorCode(answer.error_code).name
+                    if answer.error_code
+                    else Outcome(answer.outcome).name,
+                )
+            )
 
         try:
             peer.node.create_subscription(Answer, "sesame/answer", heard, 1000)
@@ -112,7 +138,10 @@ def soak(seconds: float, clients: int = 8, **parameters: Any) -> dict[str, Any]:
                 peer.pause(1)
                 memory.append(process.memory_info().rss)
                 (camera_on.clear if 0 <= second % cycle - cycle / 2 < 6 else camera_on.set)()
-                living = [c if c.is_alive() else start(run_client, accepted, next(seeds), stop) for c in living]
+                living = [
+                    c if c.is_alive() else start(run_client, accepted, next(seeds), stop)
+                    for c in living
+                ]
             stop.value = 1
             camera_on.set()
             peer.until(lambda: not any(client.is_alive() for client in living))
@@ -140,7 +169,9 @@ def soak(seconds: float, clients: int = 8, **parameters: Any) -> dict[str, Any]:
             "works_afterwards": last.outcome != Answer.ERROR,
             "peak_memory_mb": max(memory) // 10**6,
             # The first tenth is left out: buffers grow to the frame's size in it.
-            "memory_growth_percent": round(100 * float(median(tenths[-1]) / median(tenths[1]) - 1), 2),
+            "memory_growth_percent": round(
+                100 * float(median(tenths[-1]) / median(tenths[1]) - 1), 2
+            ),
             "idle_cpu_percent": idle_cpu,
             "exit_code": node.wait(),
         }

@@ -1,18 +1,20 @@
 """From a sentence to a grasp target: ask, hear a correction, confirm it, and get a pose.
 
-    python3 bring_me.py "bring me the red mug"
+python3 bring_me.py "bring me the red mug"
 """
 
 import sys
 from collections.abc import Callable
 
 from geometry_msgs.msg import PoseStamped
-
 from sesame_ros.msg import Answer
+
 from sesame_ros.node.client import SesameClient
 
 
-def grasp_target(client: SesameClient, command: str, confirm: Callable[[str], bool]) -> PoseStamped | None:
+def grasp_target(
+    client: SesameClient, command: str, confirm: Callable[[str], bool]
+) -> PoseStamped | None:
     def look(text: str) -> Answer:
         # Only a frame taken from now on will do: the robot, or the person, may just have moved.
         return client.find(text, not_before=client.node.get_clock().now().to_msg())

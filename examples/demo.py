@@ -37,7 +37,9 @@ def ask_all(client: SesameClient) -> bool:
     done.set()
     publisher.join()
     for answer in answers:
-        print(f"\n> {answer.query}\n{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}{answer.error_msg}")
+        print(
+            f"\n> {answer.query}\n{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}{answer.error_msg}"
+        )
         pictures.append(draw_overlay(photo, answer))
     write_image(OVERLAY, np.hstack(pictures))
     print(f"\nSaved {OVERLAY}")

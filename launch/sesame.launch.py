@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
 
 CONFIG = Path(__file__).parents[1] / "config"
 # These override params_file, but only when they are given.
@@ -35,7 +36,11 @@ ARGUMENTS = {
 
 
 def _nodes(context: Any) -> list[Node]:
-    given = {name: value.strip() for name, value in context.launch_configurations.items() if isinstance(value, str)}
+    given = {
+        name: value.strip()
+        for name, value in context.launch_configurations.items()
+        if isinstance(value, str)
+    }
 
     def flag(name: str) -> bool:
         if given[name].lower() not in ("true", "false", "1", "0"):
@@ -46,7 +51,11 @@ def _nodes(context: Any) -> list[Node]:
     if not (params_file := Path(given["params_file"]).expanduser()).is_file():
         raise FileNotFoundError(f"params_file {params_file} does not exist")
     overrides = {
-        **{name: ParameterValue(given[name], value_type=str) for name in TEXT_PARAMETERS if given[name]},
+        **{
+            name: ParameterValue(given[name], value_type=str)
+            for name in TEXT_PARAMETERS
+            if given[name]
+        },
         **{name: flag(name) for name in FLAG_PARAMETERS if given[name]},
     }
     # A camera usually offers both forms, so the other one is pointed at a name that nothing uses.

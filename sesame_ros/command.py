@@ -90,7 +90,9 @@ def understand(query: Query) -> Command:
         if (match := re.fullmatch(pattern, sentence)) and "if so" not in sentence:
             first, second = (_thing(match[part])[0] for part in ("first", "second"))
             return Command(Kind.CONDITIONAL, text, first, re.sub(r" instead$", "", second))
-    if re.match(r"if (?!there (?:is|are) |you see )", sentence) or re.search(r"[.?,] if ", sentence):
+    if re.match(r"if (?!there (?:is|are) |you see )", sentence) or re.search(
+        r"[.?,] if ", sentence
+    ):
         return Command(Kind.CONDITIONAL, text)
     expression, had_verb = _thing(sentence)
     if not had_verb and re.match(_QUESTION, sentence):
@@ -110,6 +112,8 @@ def _thing(sentence: str) -> tuple[str, bool]:
         thing = re.sub(r"^where | (?:is|are|up)$", "", thing)
         if re.match(rf"(?:{_MOVES})\b(?! to)", lead[0]):  # the last place named is where it goes
             thing = re.sub(r"(.+) (?:on|onto|in|into|to|away|down)\b.*", r"\1", thing)
-        thing = re.sub(r"(?<!next)(?<!close)(?<!closest)(?<!nearest) to the (?:kitchen|\w*room)$", "", thing)
+        thing = re.sub(
+            r"(?<!next)(?<!close)(?<!closest)(?<!nearest) to the (?:kitchen|\w*room)$", "", thing
+        )
     thing = re.sub(r"^(?:my|our|your) ", "the ", re.sub(r"^(?:any|all(?: of)?|both) ", "", thing))
     return thing.strip(" ,.;!?"), bool(lead)

@@ -33,7 +33,14 @@ def download_small_models() -> None:
 
     preset, encoders = resolve("small-lmm"), EncoderConfig()
     assert isinstance(preset, CascadePreset)
-    for name in (encoders.detector, encoders.open_detector, encoders.appearance, preset.sam, preset.lmm, SENTENCE_MODEL):
+    for name in (
+        encoders.detector,
+        encoders.open_detector,
+        encoders.appearance,
+        preset.sam,
+        preset.lmm,
+        SENTENCE_MODEL,
+    ):
         fetch(name)
         print(f"{name} is in the cache")
 
@@ -58,7 +65,10 @@ def _imports(name: str) -> tuple[str, str]:
     try:
         return OK, f"{name} {getattr(importlib.import_module(name), '__version__', '')}"
     except Exception as error:  # a mismatched binary raises all sorts
-        return FAIL, f"{name} does not import ({error}): install requirements.txt; torchvision must match torch"
+        return (
+            FAIL,
+            f"{name} does not import ({error}): install requirements.txt; torchvision must match torch",
+        )
 
 
 def _machine(options: Options) -> Findings:
@@ -70,12 +80,24 @@ def _machine(options: Options) -> Findings:
     from sesame_ros.models.runtime import Runtime
 
     if find_spec("cv_bridge") and not numpy.__version__.startswith("1."):
-        yield NOTE, "cv_bridge, which other nodes use, breaks beside NumPy 2: install with constraints-ros.txt"
+        yield (
+            NOTE,
+            "cv_bridge, which other nodes use, breaks beside NumPy 2: install with constraints-ros.txt",
+        )
     runtime = Runtime.choose(options.device, options.precision)
-    yield OK, f"{runtime}, {torch.get_num_threads()} threads, {runtime.free_bytes() / 1e9:.1f} GB free"
+    yield (
+        OK,
+        f"{runtime}, {torch.get_num_threads()} threads, {runtime.free_bytes() / 1e9:.1f} GB free",
+    )
     if not torch.cuda.is_available():
-        yield NOTE, "torch sees no GPU" + ("" if torch.version.cuda else ", and is a build without CUDA")
-    yield OK, "auto would choose {}, because {}".format(*choose_model(replace(options, model="auto")))
+        yield (
+            NOTE,
+            "torch sees no GPU" + ("" if torch.version.cuda else ", and is a build without CUDA"),
+        )
+    yield (
+        OK,
+        "auto would choose {}, because {}".format(*choose_model(replace(options, model="auto"))),
+    )
     if options.sam_backend == "tensorrt":
         yield OK, f"TensorRT {require_tensorrt(runtime.device).__version__}"
 
@@ -91,7 +113,10 @@ def _model(options: Options) -> Findings:
         answer = engine.ask(scene, text)
         right = answer.outcome is not Outcome.ERROR and (answer.presence >= 0.5) == present
         said = f"{text!r} ({'there' if present else 'not there'}): {answer.outcome.name}, presence {answer.presence:.2f}"
-        yield OK if right else FAIL, f"{said}, {answer.latency:.1f} s: {answer.reply or answer.error_msg!r}"
+        yield (
+            OK if right else FAIL,
+            f"{said}, {answer.latency:.1f} s: {answer.reply or answer.error_msg!r}",
+        )
         if present and answer.instances:
             mask = answer.instances[0].mask
             on_cup = mask[_CUP].sum() > max(0.4 * mask.sum(), 0.1 * mask[_CUP].size)

@@ -42,7 +42,9 @@ def locate(answer: Answer, depth: np.ndarray, camera: Intrinsics) -> None:
 
 def _locate(instance: Instance, depth: np.ndarray, camera: Intrinsics) -> None:
     height, width = depth.shape
-    mask = cv2.resize(instance.mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST)
+    mask = cv2.resize(
+        instance.mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST
+    )
     known = np.isfinite(depth) & (depth > 0)
     area, valid = np.count_nonzero(mask), known & (mask > 0)
     instance.valid_depth_fraction = float(valid.sum() / max(area, 1))
@@ -56,7 +58,9 @@ def _locate(instance: Instance, depth: np.ndarray, camera: Intrinsics) -> None:
     across = ((columns + 0.5) / width - camera.cx) / camera.fx
     down = ((rows + 0.5) / height - camera.cy) / camera.fy
     points = np.stack([across, down, np.ones_like(down)], 1) * depth[rows, columns, None]
-    instance.box3d = _fit_box(points[_on_object(points[:, 2], np.hypot(np.ptp(across), np.ptp(down)))])
+    instance.box3d = _fit_box(
+        points[_on_object(points[:, 2], np.hypot(np.ptp(across), np.ptp(down)))]
+    )
 
 
 def _on_object(depths: np.ndarray, angular_size: float) -> np.ndarray:
@@ -79,4 +83,6 @@ def _fit_box(points: np.ndarray) -> Box3D:
     turn = cv2.Rodrigues(axes)[0].ravel()
     angle = np.linalg.norm(turn)
     quaternion = np.append(turn * np.sinc(angle / 2 / np.pi) / 2, np.cos(angle / 2))
-    return Box3D(centre, quaternion, np.maximum(high - low, _MIN_SIZE)[order], points.astype(np.float32))
+    return Box3D(
+        centre, quaternion, np.maximum(high - low, _MIN_SIZE)[order], points.astype(np.float32)
+    )

@@ -41,8 +41,13 @@ def draw_overlay(image: np.ndarray, answer: Answer, caption: bool = True) -> np.
     verdict = f"{answer.outcome.name}: {answer.reply or answer.error_msg}"
     lines = [
         (line, colour)
-        for text, colour in ((f'"{answer.query}"', (255, 255, 255)), (verdict, COLOURS[answer.outcome]))
-        for line in textwrap.wrap(text, max(2 * picture.width // size - 4, 8), max_lines=_CAPTION_LINES)
+        for text, colour in (
+            (f'"{answer.query}"', (255, 255, 255)),
+            (verdict, COLOURS[answer.outcome]),
+        )
+        for line in textwrap.wrap(
+            text, max(2 * picture.width // size - 4, 8), max_lines=_CAPTION_LINES
+        )
     ]
     draw, font, pitch = ImageDraw.Draw(picture, "RGBA"), ImageFont.load_default(size), size * 1.3
     top = picture.height - pitch * len(lines) - size / 2

@@ -22,7 +22,9 @@ _BOXES = torch.tensor([[0.28, 0.04, 0.69, 0.77], [0.12, 0.16, 0.8, 0.98]])  # th
 Encoder = Callable[[torch.Tensor], torch.Tensor]
 
 
-def export_encoder(sam: Sam, path: Path, half: bool = True, max_inline_bytes: int = MAX_INLINE_BYTES) -> None:
+def export_encoder(
+    sam: Sam, path: Path, half: bool = True, max_inline_bytes: int = MAX_INLINE_BYTES
+) -> None:
     """Input and output are float32. With `half`, all between is float16 but the LayerNorms.
 
     The precision is in the graph because TensorRT 11 has no builder flag for it. Weights over
@@ -40,7 +42,13 @@ def export_encoder(sam: Sam, path: Path, half: bool = True, max_inline_bytes: in
         traced = str(Path(scratch) / "traced.onnx")
         pixels = torch.zeros(1, 3, sam.size, sam.size, device=sam.device)
         torch.onnx.export(
-            encoder, (pixels,), traced, input_names=[INPUT], output_names=[OUTPUT], opset_version=OPSET, dynamo=False
+            encoder,
+            (pixels,),
+            traced,
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            opset_version=OPSET,
+            dynamo=False,
         )
         graph = onnx.load(traced)
     (data := path.with_name(f"{path.name}.data")).unlink(missing_ok=True)  # onnx would append to it
@@ -51,7 +59,9 @@ def onnx_runtime_encoder(path: Path) -> Encoder:
     try:
         import onnxruntime
     except ImportError as error:
-        raise SesameError("checking the export needs onnxruntime: pip install onnxruntime") from error
+        raise SesameError(
+            "checking the export needs onnxruntime: pip install onnxruntime"
+        ) from error
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     return lambda pixels: torch.from_numpy(session.run([OUTPUT], {INPUT: pixels.cpu().numpy()})[0])
 
@@ -62,7 +72,9 @@ def check_parity(sam: Sam, encoder: Encoder, name: str) -> float:
     photo = COFFEE.read()
     pixels = sam.preprocess(photo).to(sam.device)
     reference = copy.deepcopy(sam.image_encoder).float()
-    ours, theirs = (SamImage(run(pixels).to(sam.device), *photo.shape[:2]) for run in (reference, encoder))
+    ours, theirs = (
+        SamImage(run(pixels).to(sam.device), *photo.shape[:2]) for run in (reference, encoder)
+    )
     cosine = float(torch.cosine_similarity(ours.features.flatten(), theirs.features.flatten(), 0))
     prompts = sam.box_prompts(ours, _BOXES)
     iou = min(

@@ -100,7 +100,9 @@ def accelerate(sam: Sam, graph: Path | None = None) -> Path:
                 export_encoder(sam, graph := Path(scratch) / "encoder.onnx")
             plan = build_engine(trt, logger, graph)
             encoder = TensorRtEncoder(trt, logger, plan, sam)
-            log.info("Its masks match PyTorch's with IoU %.4f", check_parity(sam, encoder, "the engine"))
+            log.info(
+                "Its masks match PyTorch's with IoU %.4f", check_parity(sam, encoder, "the engine")
+            )
             (checked := Path(scratch) / "checked.engine").write_bytes(plan)
             checked.replace(path)  # only an engine that passed is ever cached
     sam.accelerated = encoder

@@ -33,7 +33,9 @@ def stock_passes(device: torch.device) -> Callable[[np.ndarray, str], None]:
     def run(image: np.ndarray, text: str) -> None:
         picture = Image.fromarray(image)
         content = [{"type": "image"}, {"type": "text", "text": f"Is there {text} in the image?"}]
-        prompt = processors[0].apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+        prompt = processors[0].apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True
+        )
         extras: list[dict[str, Any]] = [
             {"text": prompt, "do_image_splitting": False},
             {},
@@ -55,7 +57,9 @@ def generate_uncached(
         inputs = torch.cat([lmm.embed_image_prompt(prompt), lmm.embed(torch.tensor(ids))])
         positions = torch.cat([prompt.positions, prompt.text_positions(torch.arange(len(ids)))], 1)
         causal = branching_mask(len(inputs), [])
-        states = lmm.states(inputs[None], positions[:, None].to(lmm.device), causal[None].to(lmm.device))[0]
+        states = lmm.states(
+            inputs[None], positions[:, None].to(lmm.device), causal[None].to(lmm.device)
+        )[0]
         ids.append(int(lmm.logits(states[-1]).argmax()))
         seg_states += [states[-1]] * (ids[-1] == lmm.seg_id)
         if ids[-1] == lmm.eos_id:
@@ -63,5 +67,7 @@ def generate_uncached(
     encoded, masks = model.sam.encode(image), []
     if seg_states:
         image_states = torch.stack([inputs, states], 1)[: len(prompt.ids)][prompt.is_image]
-        masks = model.sam.masks(encoded, model.prompts(torch.stack(seg_states), image_states, encoded))
+        masks = model.sam.masks(
+            encoded, model.prompts(torch.stack(seg_states), image_states, encoded)
+        )
     return ids[len(question) :], masks

@@ -63,7 +63,10 @@ def encoder_efficiency(engine: Engine, image: np.ndarray) -> dict[str, Any]:
         }
     elif isinstance(engine, SesameEngine):
         model = engine.model
-        encoders = {"tower": lambda: model.lmm.image_prompt(image), "sam": lambda: model.sam.encode(image)}
+        encoders = {
+            "tower": lambda: model.lmm.image_prompt(image),
+            "sam": lambda: model.sam.encode(image),
+        }
     rates, results = matmul_rates(engine.runtime), {}
     for name, encode in encoders.items():
         with FlopCounterMode(display=False, custom_mapping=_OPERATIONS) as counter:
@@ -72,4 +75,7 @@ def encoder_efficiency(engine: Engine, image: np.ndarray) -> dict[str, Any]:
         int8 = counter.get_flop_counts().get("Global", {}).get(torch.ops.aten._int_mm, 0)
         ideal = (total - int8) / rates["float"] + (int8 and int8 / rates["int8"])
         results[name] = {"seconds": seconds, "gflop": total / 1e9, "share": ideal / seconds}
-    return {"matmul_gflops": {kind: rate / 1e9 for kind, rate in rates.items()}, "encoders": results}
+    return {
+        "matmul_gflops": {kind: rate / 1e9 for kind, rate in rates.items()},
+        "encoders": results,
+    }

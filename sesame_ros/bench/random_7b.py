@@ -45,7 +45,9 @@ class _WordTokenizer(ReleaseTokenizer):
 def empty_model(sizes: Sizes) -> Sesame:
     names = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
     llama = dict(zip(names, sizes.llama, strict=True), vocab_size=32003, rms_norm_eps=1e-5)
-    tower = CLIPVisionConfig(**dict(zip(names, sizes.clip, strict=True)), image_size=336, patch_size=14)
+    tower = CLIPVisionConfig(
+        **dict(zip(names, sizes.clip, strict=True)), image_size=336, patch_size=14
+    )
     width, _, depth, heads = sizes.sam
     shapes: dict[str, tuple[int, ...]] = {"image_encoder.pos_embed": (1, 64, 64, width)}
     for block in range(depth):
@@ -56,7 +58,9 @@ def empty_model(sizes: Sizes) -> Sesame:
 
 def random_engine(runtime: Runtime, sizes: Sizes) -> SesameEngine:
     model = empty_model(sizes)
-    runtime.require(bytes_needed(model.state_dict(), runtime, 0), "the 7B model", "Use a larger GPU.")
+    runtime.require(
+        bytes_needed(model.state_dict(), runtime, 0), "the 7B model", "Use a larger GPU."
+    )
     half = ("lmm.", "sam.image_encoder.")
     weights = {
         name: torch.empty_like(each, device=runtime.device, dtype=runtime.dtype if name.startswith(half) else None)
@@ -64,10 +68,14 @@ def random_engine(runtime: Runtime, sizes: Sizes) -> SesameEngine:
         for name, each in model.state_dict().items()
     }  # fmt: skip
     model.load_state_dict(weights, assign=True)
-    return SesameEngine("random-7b", runtime, model.eval().requires_grad_(False).to(runtime.device), Manner())
+    return SesameEngine(
+        "random-7b", runtime, model.eval().requires_grad_(False).to(runtime.device), Manner()
+    )
 
 
-def fixed_answer(engine: SesameEngine, scene: Scene, question: list[int], progress: Progress) -> None:
+def fixed_answer(
+    engine: SesameEngine, scene: Scene, question: list[int], progress: Progress
+) -> None:
     """The engine's own steps, with a reply of a fixed length and one mask."""
     prefix = engine.prefix(scene, progress)
     progress.enter("see")

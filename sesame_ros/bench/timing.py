@@ -41,10 +41,20 @@ def _timed(work: Callable[[Progress], Any]) -> Timing:
 def _summary(timings: list[Timing]) -> dict[str, Any]:
     def spread(name: str) -> dict[str, float]:
         seconds = [timing.get(name, 0.0) for timing in timings]
-        return {"p50": float(np.median(seconds)), "p95": float(np.percentile(seconds, 95)), "mean": float(np.mean(seconds))}
+        return {
+            "p50": float(np.median(seconds)),
+            "p95": float(np.percentile(seconds, 95)),
+            "mean": float(np.mean(seconds)),
+        }
 
-    stages = dict.fromkeys(name for timing in timings for name in timing if name not in ("total", "prepare"))
-    return {**spread("total"), "runs": len(timings), "stages": {name: spread(name) for name in stages}}
+    stages = dict.fromkeys(
+        name for timing in timings for name in timing if name not in ("total", "prepare")
+    )
+    return {
+        **spread("total"),
+        "runs": len(timings),
+        "stages": {name: spread(name) for name in stages},
+    }
 
 
 def _question(engine: SesameEngine, text: str) -> list[int]:
@@ -73,7 +83,9 @@ def benchmark(engine: Engine, cases: Sequence[Case], fixed: bool = False) -> dic
     """Seconds. A speed-up is the baseline's median over ours. `fixed` is for random weights."""
     new: list[Timing] = []
     later: list[Timing] = []
-    for number, (image, texts) in enumerate(tqdm([cases[0], *cases], "Timing", unit="frame", leave=False)):
+    for number, (image, texts) in enumerate(
+        tqdm([cases[0], *cases], "Timing", unit="frame", leave=False)
+    ):
         if isinstance(engine, CascadeEngine):  # every phrase is timed as if never heard before
             engine.finder.encoders.open_text.known.clear()
             engine.finder.encoders.appearance_text.known.clear()
@@ -88,14 +100,21 @@ def benchmark(engine: Engine, cases: Sequence[Case], fixed: bool = False) -> dic
         "new_frame": _summary(new),
         "follow_up": _summary(later),
         "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6,
-        "peak_gpu_memory_mb": torch.cuda.max_memory_allocated() // 10**6 if torch.cuda.is_initialized() else 0,
+        "peak_gpu_memory_mb": torch.cuda.max_memory_allocated() // 10**6
+        if torch.cuda.is_initialized()
+        else 0,
         **encoder_efficiency(engine, cases[0][0]),
     }
     method, run = _baseline(engine, fixed)
     slow = [
         _timed(partial(lambda image, text, _: run(image, text), image, texts[0]))
-        for image, texts in tqdm([cases[0], *cases[:BASELINE_RUNS]], "Baseline", unit="frame", leave=False)
+        for image, texts in tqdm(
+            [cases[0], *cases[:BASELINE_RUNS]], "Baseline", unit="frame", leave=False
+        )
     ]
     baseline = {"method": method, **_summary(slow[1:])}
-    speedups = {f"{kind}_speedup": baseline["p50"] / result[kind]["p50"] for kind in ("new_frame", "follow_up")}
+    speedups = {
+        f"{kind}_speedup": baseline["p50"] / result[kind]["p50"]
+        for kind in ("new_frame", "follow_up")
+    }
     return {**speedups, **result, "baseline": baseline}

@@ -31,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
     ours = argv.index("--ros-args") if argv[:1] == ["node"] and "--ros-args" in argv else len(argv)
     args = parser.parse_args(argv[:ours])
     args.ros_args = argv[ours:]

@@ -54,6 +54,8 @@ def run(args: Namespace) -> int:
 def _show(answer: Answer) -> None:
     lines = [f"{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}"]
     for role, instances in (("instance", answer.instances), ("alternative", answer.alternatives)):
-        lines += [f"  {role}: {i.label}, score {i.score:.2f}, bbox {list(i.bbox)}" for i in instances]
+        lines += [
+            f"  {role}: {i.label}, score {i.score:.2f}, bbox {list(i.bbox)}" for i in instances
+        ]
     for line in [*lines, *(f"  warning: {warning}" for warning in answer.warnings)]:
         print("".join(character if character.isprintable() else " " for character in line))

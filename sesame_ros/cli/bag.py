@@ -17,7 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--interval", type=float, default=3.0, metavar="SECONDS",
         help="between queries; a node that is slower on average will answer BUSY",
     )  # fmt: skip
-    parser.add_argument("--humble", action="store_true", help="write metadata that ROS 2 Humble opens")
+    parser.add_argument(
+        "--humble", action="store_true", help="write metadata that ROS 2 Humble opens"
+    )
 
 
 def run(args: Namespace) -> None:

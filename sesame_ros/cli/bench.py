@@ -14,9 +14,15 @@ from sesame_ros.cli.flags import add_model_flags, model_options, positive
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--frames", type=positive, default=12, help="each gets up to four queries")
-    parser.add_argument("--data", type=Path, help="use this dataset's photos and queries, not the samples")
+    parser.add_argument(
+        "--data", type=Path, help="use this dataset's photos and queries, not the samples"
+    )
     parser.add_argument("--split", default="val")
-    parser.add_argument("--random-7b", action="store_true", help="the 7B size, with random weights and a 16-token reply")
+    parser.add_argument(
+        "--random-7b",
+        action="store_true",
+        help="the 7B size, with random weights and a 16-token reply",
+    )
     add_model_flags(parser)
 
 
@@ -30,8 +36,13 @@ def _cases(args: Namespace) -> list[Any]:
     sets: list[Any] = [(photo.read(), photo.true, photo.false) for photo in PHOTOS]
     if args.data:
         sets = [
-            (read_image(photo), *([s.text for s in group if s.present == side][:2] for side in (True, False)))
-            for photo, group in islice(by_photo(datasets.load(args.data, split=args.split)), args.frames)
+            (
+                read_image(photo),
+                *([s.text for s in group if s.present == side][:2] for side in (True, False)),
+            )
+            for photo, group in islice(
+                by_photo(datasets.load(args.data, split=args.split)), args.frames
+            )
         ]
     cases = []
     for number, (image, true, false) in enumerate(islice(cycle(sets), args.frames)):
@@ -57,12 +68,26 @@ def run(args: Namespace) -> None:
 
 
 def _table(result: dict[str, Any]) -> str:
-    lines = [f"{result['model']} on {result['runtime']}, {result['threads']} threads", f"{'seconds':16}{'p50':>8}{'p95':>8}"]
+    lines = [
+        f"{result['model']} on {result['runtime']}, {result['threads']} threads",
+        f"{'seconds':16}{'p50':>8}{'p95':>8}",
+    ]
     for kind in ("baseline", "new_frame", "follow_up"):
         speedup = f"{result[f'{kind}_speedup']:8.1f}x" if kind != "baseline" else ""
         lines.append(f"{kind:16}{result[kind]['p50']:8.3f}{result[kind]['p95']:8.3f}{speedup}")
-        lines += [f"  {name:14}{each['p50']:8.3f}{each['p95']:8.3f}" for name, each in result[kind]["stages"].items()]
+        lines += [
+            f"  {name:14}{each['p50']:8.3f}{each['p95']:8.3f}"
+            for name, each in result[kind]["stages"].items()
+        ]
     rates = ", ".join(f"{rate:.0f} in {kind}" for kind, rate in result["matmul_gflops"].items())
     lines += [f"Baseline: {result['baseline']['method']}", f"Matrix multiply, GFLOP/s: {rates}"]
-    lines += [f"  {name:14}{each['seconds']:8.3f} s, {each['share']:.0%} of that rate" for name, each in result["encoders"].items()]
-    return "\n".join([*lines, f"Peak memory: {result['peak_memory_mb']} MB, and {result['peak_gpu_memory_mb']} MB on the GPU"])
+    lines += [
+        f"  {name:14}{each['seconds']:8.3f} s, {each['share']:.0%} of that rate"
+        for name, each in result["encoders"].items()
+    ]
+    return "\n".join(
+        [
+            *lines,
+            f"Peak memory: {result['peak_memory_mb']} MB, and {result['peak_gpu_memory_mb']} MB on the GPU",
+        ]
+    )

@@ -21,18 +21,36 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     dataset = "a referring dataset's folder, such as DATA/refer_seg/refcoco"
     false = job("false-premises", "an LLM changes one element of each expression", dataset)
-    reason = job("reason-seg", "an LMM writes false questions for ReasonSeg", "the ReasonSeg folder")
+    reason = job(
+        "reason-seg", "an LMM writes false questions for ReasonSeg", "the ReasonSeg folder"
+    )
     for each in (false, reason):
-        add_endpoint_flags(each, "llm", "or leave it out to run --llm-model, a hub id or folder, here")
-    unrelated = job("unrelated", "expressions from other photos, about things of another sort", dataset)
-    unrelated.add_argument("--box-lists", type=Path, help="JSON: each image id's full list of boxes")
-    semantic = job("semantic", "class names, present and absent", "a COCO-format file, or a folder of label maps")
+        add_endpoint_flags(
+            each, "llm", "or leave it out to run --llm-model, a hub id or folder, here"
+        )
+    unrelated = job(
+        "unrelated", "expressions from other photos, about things of another sort", dataset
+    )
+    unrelated.add_argument(
+        "--box-lists", type=Path, help="JSON: each image id's full list of boxes"
+    )
+    semantic = job(
+        "semantic",
+        "class names, present and absent",
+        "a COCO-format file, or a folder of label maps",
+    )
     semantic.add_argument("--photos", type=Path, required=True)
-    semantic.add_argument("--classes", type=Path, help="for label maps: one name a line, or 'value: name'")
-    semantic.add_argument("--first-value", type=int, default=0, help="the pixel value of the first name")
+    semantic.add_argument(
+        "--classes", type=Path, help="for label maps: one name a line, or 'value: name'"
+    )
+    semantic.add_argument(
+        "--first-value", type=int, default=0, help="the pixel value of the first name"
+    )
     semantic.add_argument("--split", default="train")
     for each in (unrelated, semantic):
-        each.add_argument("--per-photo", type=positive, default=3, help="false premises for each photo")
+        each.add_argument(
+            "--per-photo", type=positive, default=3, help="false premises for each photo"
+        )
     for each in (unrelated, semantic, reason):
         each.add_argument("--seed", type=int, default=0)
     leaks = job(
@@ -40,7 +58,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "a referring dataset's folder, or a COCO-format, LLaVA-Instruct or box-expression file",
     )  # fmt: skip
     leaks.add_argument("--data", type=Path, required=True)
-    leaks.add_argument("--photos", type=Path, default=Path(), help="for a file: the folder of its photos")
+    leaks.add_argument(
+        "--photos", type=Path, default=Path(), help="for a file: the folder of its photos"
+    )
 
 
 def run(args: Namespace) -> None:
@@ -54,14 +74,23 @@ def run(args: Namespace) -> None:
         counts = jobs.unrelated(args.source, args.out, args.per_photo, args.seed, args.box_lists)
     elif args.job == "semantic":
         counts = jobs.semantic(
-            args.source, args.photos, args.classes, args.first_value, args.out, args.split, args.per_photo, args.seed
+            args.source,
+            args.photos,
+            args.classes,
+            args.first_value,
+            args.out,
+            args.split,
+            args.per_photo,
+            args.seed,
         )
     elif args.job == "remove-leaks":
         counts = jobs.remove_leaks(args.source, args.photos, args.data, args.out)
     else:
         from sesame_training.data import written
 
-        llm = written.open_llm(args.llm_url, args.llm_model, args.out, sees=args.job == "reason-seg")
+        llm = written.open_llm(
+            args.llm_url, args.llm_model, args.out, sees=args.job == "reason-seg"
+        )
         if args.job == "reason-seg":
             counts = written.reason_seg(args.source, args.out, llm, args.seed)
         else:

@@ -8,7 +8,9 @@ from sesame_ros.cli.flags import add_model_flags, model_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--download", action="store_true", help="fetch the small models, for use offline")
+    parser.add_argument(
+        "--download", action="store_true", help="fetch the small models, for use offline"
+    )
     add_model_flags(parser)
     parser.set_defaults(model="")
 

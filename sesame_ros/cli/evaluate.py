@@ -16,14 +16,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_selection_flags(parser)
     flags.add_endpoint_flags(parser, "judge", "that scores Say")
     controls = parser.add_argument_group("controls, for a folder")
-    controls.add_argument("--shuffle-photos", action="store_true", help="give each query another's photo")
-    controls.add_argument("--swap-seg", action="store_true", help="SESAME only: also decode other objects' [SEG]")
+    controls.add_argument(
+        "--shuffle-photos", action="store_true", help="give each query another's photo"
+    )
+    controls.add_argument(
+        "--swap-seg", action="store_true", help="SESAME only: also decode other objects' [SEG]"
+    )
     bags = parser.add_argument_group("bags")
-    bags.add_argument("--truth", type=Path, help="a folder or bag with the truth for recorded answers")
-    bags.add_argument("--rerun", action="store_true", help="run the model, though the bag holds answers")
-    bags.add_argument("--questions", type=Path, metavar="FILE", help="ask these of a camera's bag, one a line")
+    bags.add_argument(
+        "--truth", type=Path, help="a folder or bag with the truth for recorded answers"
+    )
+    bags.add_argument(
+        "--rerun", action="store_true", help="run the model, though the bag holds answers"
+    )
+    bags.add_argument(
+        "--questions", type=Path, metavar="FILE", help="ask these of a camera's bag, one a line"
+    )
     bags.add_argument("--image-topic", default="")
-    bags.add_argument("--every", type=float, default=1.0, metavar="SECONDS", help="between the frames asked about")
+    bags.add_argument(
+        "--every", type=float, default=1.0, metavar="SECONDS", help="between the frames asked about"
+    )
     flags.add_model_flags(parser)
 
 
@@ -31,8 +43,12 @@ def run(args: Namespace) -> int:
     from sesame_ros.evaluation.chat import Endpoint
     from sesame_ros.evaluation.jobs import EvalJob
 
-    judge = Endpoint(args.judge_url, args.judge_model) if args.judge_url or args.judge_model else None
-    job = EvalJob(args.data, args.out, flags.model_options(args), args.dataset, args.split, args.limit)
+    judge = (
+        Endpoint(args.judge_url, args.judge_model) if args.judge_url or args.judge_model else None
+    )
+    job = EvalJob(
+        args.data, args.out, flags.model_options(args), args.dataset, args.split, args.limit
+    )
     if args.questions:
         scores: dict[str, Any] | None = job.survey(args.questions, args.image_topic, args.every)
     else:

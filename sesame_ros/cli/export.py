@@ -31,6 +31,8 @@ def run(args: Namespace) -> None:
     if on_gpu and find_spec("tensorrt"):
         print(f"The engine is {tensorrt.accelerate(sam, args.out)}; use sam_backend:=tensorrt")
     else:
-        iou = onnx_export.check_parity(sam, onnx_export.onnx_runtime_encoder(args.out), str(args.out))
+        iou = onnx_export.check_parity(
+            sam, onnx_export.onnx_runtime_encoder(args.out), str(args.out)
+        )
         print(f"Under ONNX Runtime its masks match PyTorch's with IoU {iou:.4f}")
         print("No engine was built: that needs an NVIDIA GPU and TensorRT")

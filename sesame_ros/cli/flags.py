@@ -38,7 +38,9 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
         help="default: every FP set that is there",
     )  # fmt: skip
     parser.add_argument("--split", default="val")
-    parser.add_argument("--limit", type=positive, metavar="N", help="the first N queries, in photo order")
+    parser.add_argument(
+        "--limit", type=positive, metavar="N", help="the first N queries, in photo order"
+    )
 
 
 def add_endpoint_flags(parser: argparse.ArgumentParser, name: str, purpose: str) -> None:

@@ -92,7 +92,9 @@ class Engine(ABC):
     def _encode(self, scene: Scene, progress: Progress) -> None: ...
 
     @abstractmethod
-    def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer: ...
+    def _answer(
+        self, scene: Scene, query: Query, command: Command, progress: Progress
+    ) -> Answer: ...
 
 
 def _is_blank(image: np.ndarray) -> bool:

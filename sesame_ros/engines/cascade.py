@@ -10,7 +10,6 @@ import torch
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.command import Command, Kind
 from sesame_ros.engines.base import Engine, Scene
-from sesame_ros.progress import Progress
 from sesame_ros.engines.corrections import correct
 from sesame_ros.engines.finder import Finder, Finding
 from sesame_ros.engines.speech import spoken, without_article
@@ -20,6 +19,7 @@ from sesame_ros.expression import Expression
 from sesame_ros.models.evidence import MAX_WORDS
 from sesame_ros.models.runtime import Runtime
 from sesame_ros.models.sam import Sam, SamImage
+from sesame_ros.progress import Progress
 
 
 def existence_question(expression: str) -> str:
@@ -70,7 +70,9 @@ class CascadeEngine(Engine):
         if self.talker:
             said = self.talker.yes_logit(scene, existence_question(thing), progress)
             finding.logit = float(np.dot(self._blend, [finding.logit, said, 1]))
-        answer = Answer(self.thresholds.outcome(finding.presence), finding.presence, expression=thing)
+        answer = Answer(
+            self.thresholds.outcome(finding.presence), finding.presence, expression=thing
+        )
         if len(expression.words) > MAX_WORDS:
             answer.warnings.append(f"only the first {MAX_WORDS} words of the expression were used")
         if answer.outcome is not Outcome.ABSENT:
@@ -80,21 +82,27 @@ class CascadeEngine(Engine):
         answer.reply = spoken(answer)
         return answer
 
-    def _add_instances(self, scene: Scene, answer: Answer, finding: Finding, progress: Progress) -> None:
+    def _add_instances(
+        self, scene: Scene, answer: Answer, finding: Finding, progress: Progress
+    ) -> None:
         matches = finding.matches()[: None if answer.outcome is Outcome.FOUND else 1]
         for index in matches:
             mask = self._mask(scene, finding.regions[index], progress)
             # Two detectors can box one object differently.
             if mask.any() and not any(_same_object(mask, each.mask) for each in answer.instances):
                 relative = min(float(finding.fit[index] / finding.fit[matches[0]]), 1.0)
-                answer.instances.append(Instance(answer.expression, finding.presence * relative, mask))
+                answer.instances.append(
+                    Instance(answer.expression, finding.presence * relative, mask)
+                )
         answer.instances.sort(key=lambda instance: -instance.score)
         if not answer.instances:
             answer.outcome = Outcome.UNCERTAIN
         elif len(answer.instances) > 1 and not finding.expression.is_plural:
             answer.outcome = Outcome.AMBIGUOUS
 
-    def _add_alternative(self, scene: Scene, answer: Answer, finding: Finding, progress: Progress) -> None:
+    def _add_alternative(
+        self, scene: Scene, answer: Answer, finding: Finding, progress: Progress
+    ) -> None:
         progress.enter("say")
         correction = correct(self.finder, scene, finding, self.thresholds.suggest_above, progress)
         if correction and (mask := self._mask(scene, correction.region, progress)).any():

@@ -7,11 +7,11 @@ import math
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.command import Command, Kind
 from sesame_ros.engines.base import Engine, Scene
-from sesame_ros.progress import Progress
 from sesame_ros.engines.replies import suggestions
 from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
 from sesame_ros.engines.speech import spoken, with_article
 from sesame_ros.engines.talker import Talker
+from sesame_ros.progress import Progress
 
 _QUESTION = (
     "Decide whether the picture shows what I ask for, and open your reply with Yes or No. "
@@ -62,6 +62,10 @@ class ChainEngine(Engine):
         logit = self.talker.yes_logit(scene, _QUESTION.format(thing=thing), progress)
         return (1 + math.tanh(logit / 2)) / 2
 
-    def _segment(self, scene: Scene, thing: str, score: float, progress: Progress) -> list[Instance]:
+    def _segment(
+        self, scene: Scene, thing: str, score: float, progress: Progress
+    ) -> list[Instance]:
         reply = likeliest(self.segmenter.look_for(scene, [thing], progress)[0], with_seg=True)
-        return [Instance(thing, score, mask) for mask in self.segmenter.masks(scene, reply, progress)]
+        return [
+            Instance(thing, score, mask) for mask in self.segmenter.masks(scene, reply, progress)
+        ]

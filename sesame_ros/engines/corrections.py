@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import torch
 
 from sesame_ros.engines.base import Scene
-from sesame_ros.progress import Progress
 from sesame_ros.engines.finder import Finder, Finding
 from sesame_ros.expression import COLOUR_OF, COLOURS, Expression
 from sesame_ros.models.regions import Frame
+from sesame_ros.progress import Progress
 
 MIN_INTENDED = 0.25
 MIN_RELATED = 0.86  # closeness of two nouns, when nothing else ties the query to the object

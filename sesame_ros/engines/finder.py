@@ -8,11 +8,11 @@ import torch
 from torchvision.ops import box_area, box_iou
 
 from sesame_ros.engines.base import Scene
-from sesame_ros.progress import Progress
 from sesame_ros.expression import Expression
 from sesame_ros.models.evidence import MAX_WORDS, gather
 from sesame_ros.models.matcher import Matcher
 from sesame_ros.models.regions import Frame, RegionEncoders
+from sesame_ros.progress import Progress
 
 _SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
 _RIVAL_FIT = 0.4

@@ -39,7 +39,9 @@ _TALK = frozenset(
     wish within wonder would yes you you'd you're""".split()
 )
 _EDGE = _TALK | LINKS | DETERMINERS
-_RANKED = re.compile(r"\b(?:closest|nearest|best|close) (?=match|thing|object|item|one|i\b|to (?:it|that))")
+_RANKED = re.compile(
+    r"\b(?:closest|nearest|best|close) (?=match|thing|object|item|one|i\b|to (?:it|that))"
+)
 
 
 def is_denial(reply: str) -> bool:

@@ -12,7 +12,6 @@ import torch
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.command import Command, Kind
 from sesame_ros.engines.base import Engine, Scene
-from sesame_ros.progress import Progress
 from sesame_ros.engines.replies import is_denial, suggestions
 from sesame_ros.engines.speech import spoken, with_article
 from sesame_ros.models.generation import Generator, Prefix, Reply
@@ -20,6 +19,7 @@ from sesame_ros.models.lmm import SEG
 from sesame_ros.models.runtime import Runtime
 from sesame_ros.models.sam import SamImage
 from sesame_ros.models.sesame import Sesame
+from sesame_ros.progress import Progress
 from sesame_ros.prompts import WORDINGS, fill
 
 FORKS = 3
@@ -41,7 +41,9 @@ class Manner:
 
 def seg_log_odds(replies: list[Reply]) -> float:
     """How much likelier the model is to open a reply that holds [SEG] than one that does not."""
-    share = sum(r.probability for r in replies if r.seg_states) / sum(r.probability for r in replies)
+    share = sum(r.probability for r in replies if r.seg_states) / sum(
+        r.probability for r in replies
+    )
     share = min(max(share, 1 - _SUREST), _SUREST)
     return math.log(share / (1 - share))
 
@@ -151,7 +153,9 @@ class SesameEngine(Engine):
             answer.reply = re.sub(rf":? ?{re.escape(SEG)} ?(?=\W|$)|{re.escape(SEG)}", "", text)
         return answer
 
-    def _verified(self, scene: Scene, denial: str, asked: str, progress: Progress) -> list[Instance]:
+    def _verified(
+        self, scene: Scene, denial: str, asked: str, progress: Progress
+    ) -> list[Instance]:
         """A suggestion is offered only if the model, asked for it in turn, finds it."""
         phrases = suggestions(denial, asked)[:MAX_SUGGESTIONS] if SEG not in denial else []
         if not phrases:

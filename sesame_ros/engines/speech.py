@@ -22,6 +22,10 @@ def spoken(answer: Answer) -> str:
         return f"Here {'are' if plural else 'is'} the {thing}."
     if answer.outcome is Outcome.AMBIGUOUS:
         return f"I see {count} things that could be the {thing}. Which one do you mean?"
-    opening = f"I see no {thing}." if answer.outcome is Outcome.ABSENT else f"I am not sure that I see the {thing}."
+    opening = (
+        f"I see no {thing}."
+        if answer.outcome is Outcome.ABSENT
+        else f"I am not sure that I see the {thing}."
+    )
     offers = " or ".join(alternative.label for alternative in answer.alternatives)
     return f"{opening} Did you mean {offers}?" if offers else opening

@@ -40,12 +40,18 @@ class Bag:
         self.problems: list[str] = []
         with closing(self._open()) as reader:
             self.topics = {each.topic: each.msgtype for each in reader.connections if each.msgcount}
-        if (version := int((self._metadata().get("custom_data") or {}).get(VERSION_KEY, 1))) > FORMAT_VERSION:
-            raise DataError(f"{path} has format version {version}; this release reads up to {FORMAT_VERSION}")
+        if (
+            version := int((self._metadata().get("custom_data") or {}).get(VERSION_KEY, 1))
+        ) > FORMAT_VERSION:
+            raise DataError(
+                f"{path} has format version {version}; this release reads up to {FORMAT_VERSION}"
+            )
 
     def _metadata(self) -> dict[str, Any]:
         try:
-            return yaml.safe_load((self.path / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]
+            return yaml.safe_load((self.path / "metadata.yaml").read_bytes())[
+                "rosbag2_bagfile_information"
+            ]
         except (OSError, yaml.YAMLError, KeyError, TypeError):
             return {}
 

@@ -12,7 +12,14 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from tqdm import tqdm
 
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation.bag_files import FORMAT_VERSION, IMAGE, QUERY, TRUTH, VERSION_KEY, typestore
+from sesame_ros.evaluation.bag_files import (
+    FORMAT_VERSION,
+    IMAGE,
+    QUERY,
+    TRUTH,
+    VERSION_KEY,
+    typestore,
+)
 from sesame_ros.evaluation.samples import Sample, by_photo
 from sesame_ros.images import read_image
 from sesame_ros.models.hub import name_some
@@ -27,7 +34,9 @@ def _make(kind: str, *values: Any, **named: Any) -> Any:
 
 
 def _header(time: int) -> Any:
-    return _make("std_msgs/msg/Header", _make("builtin_interfaces/msg/Time", *divmod(time, 10**9)), "camera")
+    return _make(
+        "std_msgs/msg/Header", _make("builtin_interfaces/msg/Time", *divmod(time, 10**9)), "camera"
+    )
 
 
 def image_message(pixels: np.ndarray | None, time: int) -> Any:
@@ -49,7 +58,9 @@ def _query_message(sample: Sample, image: np.ndarray, time: int) -> Any:
         timeout=_make("builtin_interfaces/msg/Duration", _TIMEOUT_SECONDS, 0),
         image=image_message(image, time),
         depth=image_message(None, time),
-        camera_info=_make("sensor_msgs/msg/CameraInfo", _header(time), 0, 0, "", *matrices, 0, 0, roi),
+        camera_info=_make(
+            "sensor_msgs/msg/CameraInfo", _header(time), 0, 0, "", *matrices, 0, 0, roi
+        ),
     )
 
 
@@ -70,7 +81,11 @@ def _truth_message(sample: Sample, image: np.ndarray, time: int) -> Any:
 
 
 def write_bag(
-    samples: Sequence[Sample], out: Path, storage: str = "mcap", interval: float = 3.0, humble: bool = False
+    samples: Sequence[Sample],
+    out: Path,
+    storage: str = "mcap",
+    interval: float = 3.0,
+    humble: bool = False,
 ) -> None:
     """`interval` is the seconds between queries. `humble` writes metadata that Humble can parse."""
     if out.exists():
@@ -91,7 +106,9 @@ def write_bag(
 
 def _write_samples(writer: Writer, samples: Sequence[Sample], interval: int) -> None:
     store, time = typestore(), 10**9
-    connections = {kind: writer.add_connection(topic, kind, typestore=store) for kind, topic in TOPICS.items()}
+    connections = {
+        kind: writer.add_connection(topic, kind, typestore=store) for kind, topic in TOPICS.items()
+    }
 
     def put(kind: str, message: Any) -> None:
         writer.write(connections[kind], time, store.serialize_cdr(message, kind))

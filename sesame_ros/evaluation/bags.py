@@ -21,11 +21,15 @@ from sesame_ros.messages.camera import to_mask, to_rgb
 def from_bag(bag: Bag, names: Sequence[str], limit: int | None) -> Source:
     samples: dict[str, Sample] = {}
     queries: dict[str, Query] = {}
-    for _, message in tqdm(bag.read(bag.topics_of(TRUTH, QUERY)), "Reading", unit=" messages", leave=False):
+    for _, message in tqdm(
+        bag.read(bag.topics_of(TRUTH, QUERY)), "Reading", unit=" messages", leave=False
+    ):
         if message.__msgtype__ == QUERY:
             queries[message.id] = Query(message.text, message.raw, message.id, message.bare)
         else:
-            mask, ignore = (encode_mask(to_mask(m)) if m.width else None for m in (message.mask, message.ignore))
+            mask, ignore = (
+                encode_mask(to_mask(m)) if m.width else None for m in (message.mask, message.ignore)
+            )
             samples[message.id] = Sample(
                 message.id, message.dataset, Path(message.photo or message.id), "", message.present,
                 StoredShape(mask, ignore), message.kind, true_expressions=tuple(message.true_expressions),
@@ -54,7 +58,12 @@ def from_bag(bag: Bag, names: Sequence[str], limit: int | None) -> Source:
                 except SesameError as error:
                     yield photo, error
         for photo in sorted(left):
-            yield photo, SesameError(f"{bag.path} holds no query with the photo {photo}", ErrorCode.NO_IMAGE)
+            yield (
+                photo,
+                SesameError(
+                    f"{bag.path} holds no query with the photo {photo}", ErrorCode.NO_IMAGE
+                ),
+            )
 
     return Source(chosen, photos, bag.problems)
 

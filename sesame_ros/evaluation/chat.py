@@ -36,15 +36,24 @@ class ChatError(SesameError):
 class Endpoint:
     def __init__(self, url: str, model: str, first_pause: float = 0.5) -> None:
         if not url.startswith(("http://", "https://")) or not model:
-            raise SesameError(f"an endpoint needs an http(s) URL and a model's name, not {url!r} and {model!r}")
+            raise SesameError(
+                f"an endpoint needs an http(s) URL and a model's name, not {url!r} and {model!r}"
+            )
         self.url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self.model, self._first_pause = model, first_pause
 
     def __call__(self, prompt: str, photo: Path | None = None) -> str:
         content: Any = prompt
         if photo:
-            content = [{"type": "text", "text": prompt}, {"type": "image_url", "image_url": {"url": _data_url(photo)}}]
-        body = {"model": self.model, "temperature": 0, "messages": [{"role": "user", "content": content}]}
+            content = [
+                {"type": "text", "text": prompt},
+                {"type": "image_url", "image_url": {"url": _data_url(photo)}},
+            ]
+        body = {
+            "model": self.model,
+            "temperature": 0,
+            "messages": [{"role": "user", "content": content}],
+        }
         request = Request(self.url, json.dumps(body).encode(), {"Content-Type": "application/json"})
         if key := os.environ.get(KEY_VARIABLE, "").strip():
             request.add_unredirected_header("Authorization", f"Bearer {key}")
@@ -55,7 +64,11 @@ class Endpoint:
                     return str(json.load(response)["choices"][0]["message"]["content"] or "")
             except (OSError, HTTPException, ValueError, LookupError, TypeError) as error:
                 failure = error
-                if isinstance(error, HTTPError) and error.code < 500 and error.code not in _WORTH_RETRYING:
+                if (
+                    isinstance(error, HTTPError)
+                    and error.code < 500
+                    and error.code not in _WORTH_RETRYING
+                ):
                     break
         raise ChatError(f"{self.url} gave no reply: {failure}") from failure
 
@@ -78,7 +91,9 @@ class Remembered:
 
     def ask(self, prompt: str, parse: Callable[[str], Parsed], photo: Path | None = None) -> Parsed:
         """A reply on which `parse` raises is not kept, so the next run asks again."""
-        key = hashlib.sha256(json.dumps([self.speaker, prompt, photo and photo.name]).encode()).hexdigest()
+        key = hashlib.sha256(
+            json.dumps([self.speaker, prompt, photo and photo.name]).encode()
+        ).hexdigest()
         if key in self._replies:
             return parse(self._replies[key])
         parsed = parse(reply := self._chat(prompt, photo))

@@ -11,10 +11,10 @@ import numpy as np
 from tqdm import tqdm
 
 from sesame_ros.engines.base import Scene
-from sesame_ros.progress import Progress
 from sesame_ros.engines.replies import suggestions
 from sesame_ros.engines.sesame import SesameEngine, likeliest, seg_log_odds
 from sesame_ros.evaluation.samples import Sample, by_photo
+from sesame_ros.progress import Progress
 
 BATCH = 8
 
@@ -25,7 +25,9 @@ class Probe:
     log_odds: list[float]  # by sample, uncalibrated
 
 
-def probe(engine: SesameEngine, samples: Sequence[Sample], scene_of: Callable[[Path], Scene]) -> Probe:
+def probe(
+    engine: SesameEngine, samples: Sequence[Sample], scene_of: Callable[[Path], Scene]
+) -> Probe:
     """`samples` in photo order. Suggestions are counted as the model writes them, unverified.
 
     For `ciou_swapped`, each mask is decoded from the [SEG] state of a query about another object:
@@ -67,6 +69,10 @@ def probe(engine: SesameEngine, samples: Sequence[Sample], scene_of: Callable[[P
         "recall_true": (counts["right_true"], counts["true"]),
         "recall_false": (counts["right_false"], counts["false"]),
         "denials_with_suggestion": (counts["suggested"], counts["denied"]),
-        **{n: (counts[f"{n} intersection"], counts[f"{n} union"]) for n in ("ciou", "ciou_swapped")},
+        **{
+            n: (counts[f"{n} intersection"], counts[f"{n} union"]) for n in ("ciou", "ciou_swapped")
+        },
     }
-    return Probe({n: round(100 * part / whole, 1) for n, (part, whole) in ratios.items() if whole}, log_odds)
+    return Probe(
+        {n: round(100 * part / whole, 1) for n, (part, whole) in ratios.items() if whole}, log_odds
+    )

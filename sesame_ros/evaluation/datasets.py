@@ -170,7 +170,9 @@ def _read_reason_seg(folder: Path, split: str) -> Iterator[Sample]:
                 f"{name}/{index}", REASON_SEG, photo, text, True, shape,
                 is_question=bool(label["is_sentence"]),
             )  # fmt: skip
-        for index, (text, is_question, answer) in enumerate(label.get("false_premise_QA", [])[:most]):
+        for index, (text, is_question, answer) in enumerate(
+            label.get("false_premise_QA", [])[:most]
+        ):
             yield Sample(
                 f"{name}/false{index}", REASON_SEG, photo, text, False, CocoShape(), UNRELATED,
                 is_question=bool(is_question), answer=answer,

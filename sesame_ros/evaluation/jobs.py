@@ -51,12 +51,18 @@ class EvalJob:
         """What decides the answers, so that a resumed run cannot mix two models'."""
         self.options = replace(self.options, model=choose_model(self.options)[0])
         preset, digest = resolve(self.options.model), hashlib.sha256()
-        for part in map(Path, filter(lambda value: isinstance(value, str) and value, asdict(preset).values())):
+        for part in map(
+            Path, filter(lambda value: isinstance(value, str) and value, asdict(preset).values())
+        ):
             for file in sorted(part.glob("*.safetensors")):  # a folder that was trained further
                 digest.update(f"{file.name} {file.stat().st_size}".encode())
                 with file.open("rb") as opened:
                     digest.update(opened.read(32 << 20))
-        named = {k: v for k, v in asdict(self.options).items() if k not in ("device", "threads", "compile")}
+        named = {
+            k: v
+            for k, v in asdict(self.options).items()
+            if k not in ("device", "threads", "compile")
+        }
         return {**named, "preset": repr(preset), "weights": digest.hexdigest()[:16]}
 
     def survey(self, questions: Path, topic: str, every: float) -> dict[str, Any]:
@@ -69,7 +75,9 @@ class EvalJob:
         if is_bag(path):
             return bags.from_bag(bag or Bag(path), self.datasets, self.limit)
         if any(path.glob("*.mcap")) or any(path.glob("*.db3")):
-            raise DataError(f"the bag {path} has no metadata.yaml: it was cut off; try ros2 bag reindex")
+            raise DataError(
+                f"the bag {path} has no metadata.yaml: it was cut off; try ros2 bag reindex"
+            )
         return sources.from_folder(path, self.datasets, self.split, self.limit)
 
     def score(
@@ -90,7 +98,9 @@ class EvalJob:
         source, notes = self._source(truth) if truth else self._source(self.data, bag), []
         if shuffle_photos:
             source = sources.with_shuffled_photos(source)
-            notes.append("A control: each query was given another query's photo. Only See means anything.")
+            notes.append(
+                "A control: each query was given another query's photo. Only See means anything."
+            )
         on_cpu = Runtime.choose(self.options.device).device.type == "cpu"
         state = PartialState(cpu=on_cpu, timeout=timedelta(days=1))
         if state.num_processes > 1 and not on_cpu:
@@ -99,9 +109,13 @@ class EvalJob:
             settings = {"model": "recorded"} if recorded else self._model_settings()
             files = self._claim(**settings, split=self.split, shuffle_photos=shuffle_photos)
         if swap_seg and not isinstance(self.engine, SesameEngine):
-            raise DataError(f"--swap-seg needs a SESAME model, and {self.options.model} writes no [SEG]")
+            raise DataError(
+                f"--swap-seg needs a SESAME model, and {self.options.model} writes no [SEG]"
+            )
         if not recorded:
-            runner.predict(lambda: self.engine, source, files, state.process_index, state.num_processes)
+            runner.predict(
+                lambda: self.engine, source, files, state.process_index, state.num_processes
+            )
         state.wait_for_everyone()
         state.destroy_process_group()
         if not state.is_main_process:
@@ -120,7 +134,9 @@ class EvalJob:
         scores = {"model": model, "data": self.data.resolve().name, "notes": notes}
         scores |= runner.evaluate(source, predictions, raters)
         if swap_seg and isinstance(engine := self.engine, SesameEngine):
-            probe = controls.probe(engine, source.samples, lambda photo: engine.observe(read_image(photo)))
+            probe = controls.probe(
+                engine, source.samples, lambda photo: engine.observe(read_image(photo))
+            )
             scores["ciou_swapped"] = probe.scores.get("ciou_swapped")  # type: ignore[assignment]
         write_report(self.out / "report.html", scores, source, predictions, files)
         return scores

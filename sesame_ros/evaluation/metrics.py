@@ -28,7 +28,9 @@ def _is_hit(p: Prediction) -> bool:
 
 
 def _can_be_corrected(p: Prediction) -> bool:
-    return p.suggestion_iou is not None or (bool(p.error) and not p.present and p.kind != "unrelated")
+    return p.suggestion_iou is not None or (
+        bool(p.error) and not p.present and p.kind != "unrelated"
+    )
 
 
 # What a prediction adds to each score's numerator and denominator.
@@ -40,7 +42,10 @@ RATIOS: dict[str, Callable[[Prediction], tuple[float, float]]] = {
     "giou": lambda p: (_iou(p), 1),
     "correction_hit": lambda p: (_is_hit(p), _can_be_corrected(p)),
     "correction_precision": lambda p: (_is_hit(p), _can_be_corrected(p) and bool(p.suggestion)),
-    "unrelated_suggested": lambda p: (p.kind == "unrelated" and bool(p.suggestion), p.kind == "unrelated"),
+    "unrelated_suggested": lambda p: (
+        p.kind == "unrelated" and bool(p.suggestion),
+        p.kind == "unrelated",
+    ),
     "decided": lambda p: (_is_decided(p), 1),
     "decided_accuracy": lambda p: (_is_decided(p) and p.sees_right, _is_decided(p)),
 }
@@ -74,7 +79,10 @@ def _number(value: float) -> float | None:
 def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
     """Percentages, but for the calibration error. Intervals are 95%, over resampled photos."""
     sums, rng = _sums_by_photo(predictions), np.random.default_rng(0)
-    draws = (np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(RESAMPLES))
+    draws = (
+        np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums))
+        for _ in range(RESAMPLES)
+    )
     resampled = np.array([_scores(counts @ sums) for counts in draws])
     kinds = defaultdict(list)
     for p in predictions:
@@ -85,7 +93,9 @@ def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
         "photos": len(sums),
         "errors": sum(bool(p.error) for p in predictions),
         **dict(zip(NAMES, map(_number, _scores(sums.sum(0))), strict=True)),
-        "recall_false_by_kind": {kind: _number(100 * np.mean(kinds[kind])) for kind in sorted(kinds)},
+        "recall_false_by_kind": {
+            kind: _number(100 * np.mean(kinds[kind])) for kind in sorted(kinds)
+        },
         "intervals": {
             name: [_number(value) for value in np.nanpercentile(column, [2.5, 97.5])]
             for name, column in zip(NAMES, resampled.T, strict=True)

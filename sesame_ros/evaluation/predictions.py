@@ -99,7 +99,9 @@ class PredictionFiles:
             partial.replace(path)
         before = json.loads(path.read_bytes())
         if changed := [key for key, value in before.items() if run.get(key) != value]:
-            raise DataError(f"{self.folder} holds a run with another {', '.join(changed)}: choose another --out")
+            raise DataError(
+                f"{self.folder} holds a run with another {', '.join(changed)}: choose another --out"
+            )
 
     def open(self, process: int) -> TextIO:
         return open_to_append(self.folder / f"predictions-{process}.jsonl")

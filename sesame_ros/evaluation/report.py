@@ -48,7 +48,10 @@ def _group(p: Prediction) -> str:
 
 def _picture(image: np.ndarray, sample: Sample, prediction: Prediction) -> str:
     canvas = image.copy()
-    for mask, outcome in ((prediction.mask, Outcome.FOUND), (prediction.suggestion_mask, Outcome.ABSENT)):
+    for mask, outcome in (
+        (prediction.mask, Outcome.FOUND),
+        (prediction.suggestion_mask, Outcome.ABSENT),
+    ):
         if mask:
             tint(canvas, decode_mask(mask), COLOURS[outcome])
     tint(canvas, sample.shape.draw(*image.shape[:2])[0], (255, 255, 255), opacity=0)
@@ -59,13 +62,19 @@ def _picture(image: np.ndarray, sample: Sample, prediction: Prediction) -> str:
 
 
 def write_report(
-    path: Path, scores: dict[str, Any], source: Source, predictions: list[Prediction], files: PredictionFiles
+    path: Path,
+    scores: dict[str, Any],
+    source: Source,
+    predictions: list[Prediction],
+    files: PredictionFiles,
 ) -> None:
     groups: dict[str, list[str]] = {name: [] for name in GROUPS}
     for prediction in predictions:
         if not prediction.error:
             groups[_group(prediction)].append(prediction.id)
-    shown = {name: random.Random(0).sample(ids, min(len(ids), PER_GROUP)) for name, ids in groups.items()}
+    shown = {
+        name: random.Random(0).sample(ids, min(len(ids), PER_GROUP)) for name, ids in groups.items()
+    }
     wanted = {id_ for ids in shown.values() for id_ in ids}
     whole = {p.id: p for p in files if p.id in wanted and not p.error}
     samples = defaultdict(list)
@@ -83,5 +92,9 @@ def write_report(
         for name, ids in shown.items()
         if ids
     ]
-    template = jinja2.Template(Path(__file__).with_suffix(".html.jinja").read_text("utf-8"), autoescape=True)
-    path.write_text(template.render(scores=scores, gallery=gallery, paper=PAPER), "utf-8", "replace")
+    template = jinja2.Template(
+        Path(__file__).with_suffix(".html.jinja").read_text("utf-8"), autoescape=True
+    )
+    path.write_text(
+        template.render(scores=scores, gallery=gallery, paper=PAPER), "utf-8", "replace"
+    )

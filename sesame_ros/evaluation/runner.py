@@ -23,22 +23,34 @@ _PROBLEMS_NAMED = 20
 
 
 def predict(
-    load: Callable[[], Engine], source: Source, files: PredictionFiles, process: int = 0, processes: int = 1
+    load: Callable[[], Engine],
+    source: Source,
+    files: PredictionFiles,
+    process: int = 0,
+    processes: int = 1,
 ) -> None:
     """Answer this process's share of the photos, skipping what an earlier run answered."""
     done = {prediction.id for prediction in files if not prediction.error}
     share = list(by_photo(source.samples))[process::processes]
-    due = {photo: left for photo, group in share if (left := [s for s in group if s.id not in done])}
+    due = {
+        photo: left for photo, group in share if (left := [s for s in group if s.id not in done])
+    }
     if not due:
         return
     engine, total = load(), sum(len(group) for _, group in share)
-    bar = tqdm(total=total, initial=total - sum(map(len, due.values())), unit="query", position=process)
+    bar = tqdm(
+        total=total, initial=total - sum(map(len, due.values())), unit="query", position=process
+    )
     with bar, files.open(process) as file:
         for photo, image in source.photos(due):
             scene = image if isinstance(image, SesameError) else engine.observe(image)
             for sample in due[photo]:
                 query = sample.query
-                answer = Answer.failed(scene, query) if isinstance(scene, SesameError) else engine.ask(scene, query)
+                answer = (
+                    Answer.failed(scene, query)
+                    if isinstance(scene, SesameError)
+                    else engine.ask(scene, query)
+                )
                 write(file, score(sample, answer))
                 bar.update()
 
@@ -75,17 +87,26 @@ def evaluate(
     scores = metrics.summarise(predictions)
     scores["by_dataset"] = {name: metrics.summarise(group) for name, group in groups.items()}
     causes = Counter(p.error for p in predictions if p.error)
-    problems = [f"{count} queries failed: {cause}" for cause, count in causes.most_common(_PROBLEMS_NAMED)]
+    problems = [
+        f"{count} queries failed: {cause}" for cause, count in causes.most_common(_PROBLEMS_NAMED)
+    ]
     if len(causes) > _PROBLEMS_NAMED:
-        problems.append(f"{len(causes) - _PROBLEMS_NAMED} more causes are in the predictions' files")
+        problems.append(
+            f"{len(causes) - _PROBLEMS_NAMED} more causes are in the predictions' files"
+        )
     truths = {sample.id: sample.true_expressions for sample in source.samples}
     for name, likeness in raters.items():
         ratings, failures = say.rate(predictions, truths, likeness, name)
-        for summary, group in [(scores, predictions), *zip(scores["by_dataset"].values(), groups.values(), strict=True)]:
+        for summary, group in [
+            (scores, predictions),
+            *zip(scores["by_dataset"].values(), groups.values(), strict=True),
+        ]:
             rated = [ratings[p.id] for p in group if p.id in ratings]
             known = [rating for rating in rated if rating is not None]
             summary[name] = round(mean(known), 4) if known and len(known) == len(rated) else None
             summary[f"{name}_unrated"] = len(rated) - len(known)
         if failures:
-            problems.append(f"{name} is not given: {scores[f'{name}_unrated']} suggestions were not rated ({failures[-1]})")
+            problems.append(
+                f"{name} is not given: {scores[f'{name}_unrated']} suggestions were not rated ({failures[-1]})"
+            )
     return {**scores, "problems": [*source.problems, *problems]}

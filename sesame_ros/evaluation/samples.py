@@ -91,7 +91,9 @@ class CocoShape:
         for annotation in self.annotations:
             for part in _parts(annotation):
                 is_encoded = isinstance(part, dict)
-                mask |= decode_mask(part if is_encoded else coco_mask.frPyObjects([part], height, width)[0])
+                mask |= decode_mask(
+                    part if is_encoded else coco_mask.frPyObjects([part], height, width)[0]
+                )
         return mask, None
 
 
@@ -109,7 +111,10 @@ class PolygonShape:
 
     def draw(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray | None]:
         def painted(shape: dict[str, Any]) -> np.ndarray:
-            canvas, points = np.zeros((height, width), np.uint8), np.array(shape["points"], np.int32)
+            canvas, points = (
+                np.zeros((height, width), np.uint8),
+                np.array(shape["points"], np.int32),
+            )
             cv2.polylines(canvas, [points], True, (1,))
             return cv2.fillPoly(canvas, [points], (1,)) > 0
 

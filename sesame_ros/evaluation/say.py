@@ -34,7 +34,9 @@ def clair(judge: Remembered) -> Likeness:
             pass
         raise ChatError(f"the judge gave no score from 0 to 100: {reply[:80]!r}")
 
-    return lambda said, true: judge.ask(_JUDGE_PROMPT.format(json.dumps(said), json.dumps(true)), parse)
+    return lambda said, true: judge.ask(
+        _JUDGE_PROMPT.format(json.dumps(said), json.dumps(true)), parse
+    )
 
 
 def sentence_similarity() -> Likeness:
@@ -58,17 +60,25 @@ def sentence_similarity() -> Likeness:
 
 
 def rate(
-    predictions: Sequence[Prediction], truths: Mapping[str, Sequence[str]], likeness: Likeness, name: str
+    predictions: Sequence[Prediction],
+    truths: Mapping[str, Sequence[str]],
+    likeness: Likeness,
+    name: str,
 ) -> tuple[dict[str, float | None], list[str]]:
     """Each false premise's best match, 0 with no suggestion, None if rating failed; and the failures."""
     ratings: dict[str, float | None] = {}
     failures: list[str] = []
     in_a_row = 0
-    for p in tqdm([p for p in predictions if not p.present and truths.get(p.id)], name, leave=False):
+    for p in tqdm(
+        [p for p in predictions if not p.present and truths.get(p.id)], name, leave=False
+    ):
         ratings[p.id] = None if p.suggestion else 0.0
         if p.suggestion and in_a_row < MAX_FAILURES_IN_A_ROW:
             try:
-                ratings[p.id], in_a_row = max(likeness(p.suggestion, true) for true in truths[p.id]), 0
+                ratings[p.id], in_a_row = (
+                    max(likeness(p.suggestion, true) for true in truths[p.id]),
+                    0,
+                )
             except SesameError as error:
                 failures.append(str(error))
                 in_a_row += 1

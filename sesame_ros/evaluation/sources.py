@@ -20,7 +20,9 @@ Photos = Iterator[tuple[Path, np.ndarray | SesameError]]
 @dataclass
 class Source:
     samples: list[Sample]
-    photos: Callable[[Collection[Path]], Photos]  # yields each of those asked for once, in any order
+    photos: Callable[
+        [Collection[Path]], Photos
+    ]  # yields each of those asked for once, in any order
     problems: list[str] = field(default_factory=list)
 
 

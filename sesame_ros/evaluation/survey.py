@@ -37,9 +37,13 @@ def read_questions(path: Path) -> list[str]:
 
 def camera_topic(bag: Bag, wanted: str) -> str:
     topics = bag.topics_of(IMAGE, COMPRESSED)
-    chosen = [t for t in topics if (t == f"/{wanted.lstrip('/')}" if wanted else "depth" not in t.lower())]
+    chosen = [
+        t for t in topics if (t == f"/{wanted.lstrip('/')}" if wanted else "depth" not in t.lower())
+    ]
     if len(chosen) != 1:
-        raise DataError(f"name one camera with --image-topic; {bag.path} has {', '.join(topics) or 'none'}")
+        raise DataError(
+            f"name one camera with --image-topic; {bag.path} has {', '.join(topics) or 'none'}"
+        )
     return chosen[0]
 
 
@@ -53,7 +57,13 @@ def _frames(bag: Bag, topic: str, every: float) -> Iterator[tuple[int, Any]]:
 
 
 def survey(
-    engine: Engine, bag: Bag, topic: str, questions: list[str], every: float, out: Path, limit: int | None
+    engine: Engine,
+    bag: Bag,
+    topic: str,
+    questions: list[str],
+    every: float,
+    out: Path,
+    limit: int | None,
 ) -> dict[str, Any]:
     path = out / "answers.jsonl"
     outcomes = {row["id"]: (row["query"], row["outcome"]) for row in read_lines(path)}
@@ -70,7 +80,9 @@ def survey(
                 except SesameError as error:
                     answer = Answer.failed(error, query)
                 if scene and (answer.instances or answer.alternatives):
-                    write_image(out / "overlays" / f"{query.id}.jpg", draw_overlay(scene.image, answer))
+                    write_image(
+                        out / "overlays" / f"{query.id}.jpg", draw_overlay(scene.image, answer)
+                    )
                 stamp = nanoseconds(message.header.stamp)
                 print(json.dumps({"stamp_ns": stamp, **answer.to_json()}), file=file, flush=True)
                 outcomes[query.id] = text, answer.outcome.name
@@ -79,6 +91,8 @@ def survey(
     return {
         "queries": len(outcomes),
         "errors": sum(outcome == Outcome.ERROR.name for _, outcome in outcomes.values()),
-        "by_question": {q: Counter(o for text, o in outcomes.values() if text == q) for q in questions},
+        "by_question": {
+            q: Counter(o for text, o in outcomes.values() if text == q) for q in questions
+        },
         "problems": bag.problems,
     }

@@ -14,7 +14,10 @@ from sesame_ros.messages.camera import nanoseconds, to_mask
 def full_mask(answer: Any, instance: Any) -> np.ndarray:
     """An Instance message's cropped mask, put back in its frame."""
     mask, roi = np.zeros((answer.image_height, answer.image_width), bool), instance.roi
-    rows, columns = slice(roi.y_offset, roi.y_offset + roi.height), slice(roi.x_offset, roi.x_offset + roi.width)
+    rows, columns = (
+        slice(roi.y_offset, roi.y_offset + roi.height),
+        slice(roi.x_offset, roi.x_offset + roi.width),
+    )
     mask[rows, columns] = to_mask(instance.mask)
     return mask
 

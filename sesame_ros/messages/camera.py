@@ -35,7 +35,9 @@ def samples(image: Any, encoding: str, max_megapixels: float = MAX_MEGAPIXELS) -
     row = image.width * channels * dtype.itemsize
     rows = image.height * 3 // 2 if encoding in _PLANAR else image.height
     if image.step < row:
-        raise _bad(f"step {image.step} is too small for width {image.width} in {encoding}, which needs {row}")
+        raise _bad(
+            f"step {image.step} is too small for width {image.width} in {encoding}, which needs {row}"
+        )
     if len(image.data) < rows * image.step:
         raise _bad(
             f"the image has {len(image.data)} bytes, but height {image.height} and step "
@@ -62,7 +64,9 @@ def to_rgb(message: Any, max_megapixels: float = MAX_MEGAPIXELS) -> np.ndarray:
             return cv2.cvtColor(values, _PLANAR[encoding])
         return convert_color(values, encoding, "rgb8")
     except (ImageError, cv2.error) as error:
-        raise _bad(f"cannot convert {message.width}x{message.height} {encoding}: {error}") from error
+        raise _bad(
+            f"cannot convert {message.width}x{message.height} {encoding}: {error}"
+        ) from error
 
 
 def to_metres(depth: Any, width: int, height: int) -> np.ndarray:
@@ -76,7 +80,9 @@ def to_metres(depth: Any, width: int, height: int) -> np.ndarray:
 
 def to_intrinsics(info: Any, width: int, height: int) -> Intrinsics:
     # P describes the rectified image, and some drivers fill in only K.
-    fx, cx, fy, cy = (info.p[i] for i in (0, 2, 5, 6)) if info.p[0] else (info.k[i] for i in (0, 2, 4, 5))
+    fx, cx, fy, cy = (
+        (info.p[i] for i in (0, 2, 5, 6)) if info.p[0] else (info.k[i] for i in (0, 2, 4, 5))
+    )
     if not (np.isfinite([fx, fy, cx, cy]).all() and fx > 0 and fy > 0):
         raise _bad("camera_info holds no focal length: the camera is not calibrated")
     view = info.roi if info.roi.width and info.roi.height else info
@@ -88,7 +94,9 @@ def to_intrinsics(info: Any, width: int, height: int) -> Intrinsics:
 
 def _check_shape(name: str, other: Any, width: int, height: int) -> None:
     if abs(other.width * height / (other.height * width) - 1) > 0.01:
-        raise _bad(f"{name} is {other.width}x{other.height}, so not aligned to a {width}x{height} image")
+        raise _bad(
+            f"{name} is {other.width}x{other.height}, so not aligned to a {width}x{height} image"
+        )
 
 
 def to_mask(image: Any) -> np.ndarray:

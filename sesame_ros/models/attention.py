@@ -19,7 +19,9 @@ _SCORES_IN_CACHE = 1 << 20
 
 
 def products_win(device: torch.device, dtype: torch.dtype) -> bool:
-    return device.type == "cpu" and dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
+    return (
+        device.type == "cpu" and dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
+    )
 
 
 def attend(
@@ -39,10 +41,16 @@ def attend(
         added = bias(part) if bias else None
         if products_win(query.device, query.dtype):
             scores = (query[part] * scale) @ key[part].transpose(1, 2)
-            outputs.append((scores if added is None else scores.add_(added)).softmax(2) @ value[part])
+            outputs.append(
+                (scores if added is None else scores.add_(added)).softmax(2) @ value[part]
+            )
         else:
             mask = None if added is None else added[None]
-            outputs.append(functional.scaled_dot_product_attention(query[None, part], key[None, part], value[None, part], mask, scale=scale)[0])
+            outputs.append(
+                functional.scaled_dot_product_attention(
+                    query[None, part], key[None, part], value[None, part], mask, scale=scale
+                )[0]
+            )
     return torch.cat(outputs)
 
 
@@ -59,7 +67,13 @@ def _for_transformers(
     if (sharing := heads // key.shape[1]) > 1:
         key, value = key.repeat_interleave(sharing, 1), value.repeat_interleave(sharing, 1)
     rows = [
-        attend(*row, None if attention_mask is None else attention_mask[index].expand(heads, -1, -1).__getitem__, scaling)
+        attend(
+            *row,
+            None
+            if attention_mask is None
+            else attention_mask[index].expand(heads, -1, -1).__getitem__,
+            scaling,
+        )
         for index, row in enumerate(zip(query, key, value, strict=True))
     ]
     return torch.stack(rows).transpose(1, 2).contiguous(), None

@@ -86,7 +86,8 @@ def gather(
     subject = expression.subject
     return Evidence(
         grammar=torch.tensor([grammar_index(word) for word in words]),
-        roles=torch.tensor([[i in subject, i == subject.stop - 1] for i in range(len(words))]) * 1.0,
+        roles=torch.tensor([[i in subject, i == subject.stop - 1] for i in range(len(words))])
+        * 1.0,
         meanings=torch.cat([meanings, 0 * meanings[:1]])[[word for word, _ in pairs]],
         words=scores[:, torch.tensor(pairs)],
         whole=scores[:, [column[expression.noun], column[expression.appearance]]],
@@ -134,7 +135,9 @@ def _score_phrases(
     # Relations: where else the phrase is, as seen from this region.
     elsewhere, other = logits.where(overlap[:, None] < 0.4, -3).max(2)
     offset = _centres(proposed[other]) - _centres(boxes)[:, None]
-    sizes = (proposed[other][..., 2:] - proposed[other][..., :2]) + (boxes[:, 2:] - boxes[:, :2])[:, None]
+    sizes = (proposed[other][..., 2:] - proposed[other][..., :2]) + (boxes[:, 2:] - boxes[:, :2])[
+        :, None
+    ]
     gap = (offset.abs() - sizes / 2).amax(2)
 
     affinity, closeness = encoders.label_affinity(phrases)

@@ -55,7 +55,12 @@ class _SlotCache(Cache):
                 torch._dynamo.mark_static_address(self.buffers[index])
 
     def update(
-        self, key_states: torch.Tensor, value_states: torch.Tensor, layer_idx: int, *_: Any, **__: Any
+        self,
+        key_states: torch.Tensor,
+        value_states: torch.Tensor,
+        layer_idx: int,
+        *_: Any,
+        **__: Any,
     ) -> tuple[torch.Tensor, torch.Tensor]:
         if layer_idx == len(self.buffers):
             _, heads, _, width = key_states.shape  # type: ignore[assignment]
@@ -124,7 +129,9 @@ class Generator:
         for step in range(max_tokens):
             check()
             choices = self.lmm.logits(states).softmax(-1).topk(forks + 1)
-            rows = zip(active, states, choices.indices.tolist(), choices.values.tolist(), strict=True)
+            rows = zip(
+                active, states, choices.indices.tolist(), choices.values.tolist(), strict=True
+            )
             active = []
             for reply, state, ids, chances in rows:
                 family, branches = replies[reply.question], [(reply, ids[0], chances[0])]

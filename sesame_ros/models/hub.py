@@ -24,7 +24,9 @@ def weight_files(folder: Path) -> list[Path]:
     """The files that hold the weights, or should, by the index. Empty if there is no sign of any."""
     for name in _WEIGHT_FILES:
         if (index := folder / f"{name}.index.json").exists():
-            shards = [folder / shard for shard in sorted({*read_json(index)["weight_map"].values()})]
+            shards = [
+                folder / shard for shard in sorted({*read_json(index)["weight_map"].values()})
+            ]
             # Hub repositories often hold both formats, of which one was downloaded.
             if any(shard.exists() for shard in shards):
                 return shards

@@ -85,7 +85,9 @@ class HubLmm(Lmm):
         options = {}
         if tile := getattr(self.processor.image_processor, "max_image_size", None):
             options = {"do_image_splitting": False, "size": tile}
-        inputs = self.processor(text=self._opening, images=[picture], return_tensors="pt", **options)
+        inputs = self.processor(
+            text=self._opening, images=[picture], return_tensors="pt", **options
+        )
         ids, core = inputs["input_ids"], self.model.model
         is_image = ids == self.model.config.image_token_id
         grid = {key: inputs[key].to(self.device) for key in ["image_grid_thw"] if key in inputs}

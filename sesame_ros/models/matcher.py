@@ -68,7 +68,11 @@ class Judge(nn.Module):
     def forward(self, evidence: Evidence) -> Judgement:
         """Takes and returns a batch."""
         said, real = (evidence.grammar > 0)[..., None], evidence.real[..., None]
-        tokens = [self.grammar(evidence.grammar), evidence.roles, self.meaning(4 * evidence.meanings)]
+        tokens = [
+            self.grammar(evidence.grammar),
+            evidence.roles,
+            self.meaning(4 * evidence.meanings),
+        ]
         packed = nn.utils.rnn.pack_padded_sequence(
             torch.cat(tokens, 2), said.sum((1, 2)), batch_first=True, enforce_sorted=False
         )
@@ -79,7 +83,9 @@ class Judge(nn.Module):
         gain, shift = self.word_gain(words)[:, None].chunk(2, 3)
         cells = self.word_mix(self.word_scores(evidence.words.flatten(3)) * (1 + gain) + shift)
         trust = evidence.layout[..., [0, 1, 12]]
-        look = self.look(torch.cat([_pool(cells, said[:, None], 2), evidence.whole.flatten(2), trust], 2))
+        look = self.look(
+            torch.cat([_pool(cells, said[:, None], 2), evidence.whole.flatten(2), trust], 2)
+        )
 
         # "Left" means left of the others that look the part.
         peers = self.is_peer(look).sigmoid() * real

@@ -34,11 +34,15 @@ def quantized_linear(
     try:
         from bitsandbytes import nn as low_bit
     except ImportError as error:
-        raise SesameError(f"{bits}-bit loading needs bitsandbytes: pip install bitsandbytes") from error
+        raise SesameError(
+            f"{bits}-bit loading needs bitsandbytes: pip install bitsandbytes"
+        ) from error
     rows, columns = weight.shape
     layer: nn.Module
     if bits == 4:
-        layer = low_bit.Linear4bit(columns, rows, False, runtime.dtype, quant_type="nf4", device="meta")
+        layer = low_bit.Linear4bit(
+            columns, rows, False, runtime.dtype, quant_type="nf4", device="meta"
+        )
         layer.weight = low_bit.Params4bit(weight.to(runtime.dtype), quant_type="nf4", module=layer)
     else:
         layer = low_bit.Linear8bitLt(columns, rows, False, False, threshold=6.0, device="meta")

@@ -37,7 +37,9 @@ _FLOAT32_PARTS = ("projection.", "sam.prompt_encoder.", "sam.mask_decoder.")
 
 
 def is_release(folder: Path) -> bool:
-    return (folder / "config.json").exists() and "mm_hidden_size" in read_json(folder / "config.json")
+    return (folder / "config.json").exists() and "mm_hidden_size" in read_json(
+        folder / "config.json"
+    )
 
 
 def release_names(model: Sesame) -> dict[str, str]:
@@ -101,7 +103,9 @@ def load_release(
 
 
 def load_release_sam(folder: Path, runtime: Runtime) -> Sam:
-    tensors = {n.removeprefix(_SAM): each for n, each in open_tensors(folder).items() if n.startswith(_SAM)}
+    tensors = {
+        n.removeprefix(_SAM): each for n, each in open_tensors(folder).items() if n.startswith(_SAM)
+    }
     sam = Sam.from_tensors(folder, tensors)
     return sam.place(runtime, sam.size)
 

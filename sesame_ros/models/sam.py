@@ -37,7 +37,10 @@ _HUB_NAMES = [
     (r"\.mask_embed\.layer_norm2", ".mask_downscaling.4"),
     (r"\.mask_embed\.conv3", ".mask_downscaling.6"),
     (r"\.point_embed\.", ".point_embeddings."),
-    (r"^.*shared.*positional_embedding", "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix"),
+    (
+        r"^.*shared.*positional_embedding",
+        "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix",
+    ),
     (r"upscale_conv1", "output_upscaling.0"),
     (r"upscale_layer_norm", "output_upscaling.1"),
     (r"upscale_conv2", "output_upscaling.3"),

@@ -16,7 +16,9 @@ def _norm(layer: nn.Module, tokens: torch.Tensor) -> torch.Tensor:
     # Activations reach about 300, and their squares overflow float16.
     wide = torch.float32 if tokens.dtype == torch.float16 else tokens.dtype
     weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
-    normed = functional.layer_norm(tokens.to(wide), weight.shape, weight.to(wide), bias.to(wide), 1e-6)
+    normed = functional.layer_norm(
+        tokens.to(wide), weight.shape, weight.to(wide), bias.to(wide), 1e-6
+    )
     return normed.to(tokens.dtype)
 
 
@@ -40,7 +42,9 @@ def _attend(attention: nn.Module, qkv: torch.Tensor, heads: int) -> torch.Tensor
     return attended.reshape(batch, heads, side, side, -1).permute(0, 2, 3, 1, 4).flatten(3)
 
 
-def _attend_in_windows(attention: nn.Module, qkv: torch.Tensor, heads: int, window: int) -> torch.Tensor:
+def _attend_in_windows(
+    attention: nn.Module, qkv: torch.Tensor, heads: int, window: int
+) -> torch.Tensor:
     batch, side = qkv.shape[:2]
     count = -(-side // window)
     # SAM pads with zeros before the qkv layer, which turns them into its bias. Padding after it
@@ -66,7 +70,9 @@ class SamEncoder(ImageEncoderViT):
         for block in self.blocks:
             if not block.window_size:
                 for table in (block.attn.rel_pos_h, block.attn.rel_pos_w):
-                    lines = functional.interpolate(table.data.T[None].float(), 2 * side - 1, mode="linear")
+                    lines = functional.interpolate(
+                        table.data.T[None].float(), 2 * side - 1, mode="linear"
+                    )
                     table.data = lines[0].T.contiguous()
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:

@@ -76,7 +76,9 @@ def load_adapter(model: Sesame, folder: Path, trainable: bool = False) -> Any:
 
     saved = open_shard(folder / ADAPTER / "adapter_model.safetensors")
     adapted = PeftModel.from_pretrained(model.lmm.decoder, folder / ADAPTER, is_trainable=trainable)
-    check_tensors(folder / ADAPTER, get_peft_model_state_dict(adapted, save_embedding_layers=False), saved)
+    check_tensors(
+        folder / ADAPTER, get_peft_model_state_dict(adapted, save_embedding_layers=False), saved
+    )
     return adapted
 
 

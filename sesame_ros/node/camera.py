@@ -81,7 +81,9 @@ class Camera:
         self._node, self._on_frame = node, on_frame
         self.newest: Frame | None = None
         self._in_use: WeakSet[Frame] = WeakSet()
-        self._recent: dict[str, deque[Any]] = {p: deque(maxlen=_KEPT_DEPTHS) for p in ("depth", "info")}
+        self._recent: dict[str, deque[Any]] = {
+            p: deque(maxlen=_KEPT_DEPTHS) for p in ("depth", "info")
+        }
         self._arrivals: deque[float] = deque(maxlen=512)
         self._feeds = [
             _Feed(node, Image, "image", self._take_image),
@@ -137,7 +139,9 @@ class Camera:
             return (now - frame.arrived) / 1e9
         return time.monotonic() - frame.arrived_steady
 
-    def objection(self, frame: Frame | None, settings: Settings, not_before: int = 0) -> SesameError | None:
+    def objection(
+        self, frame: Frame | None, settings: Settings, not_before: int = 0
+    ) -> SesameError | None:
         """Why the frame cannot be used, if it cannot."""
         if frame is None:
             topics = " or ".join(feed.name for feed in self._feeds[:2])

@@ -31,7 +31,9 @@ class SesameClient:
     def __init__(self, name: str = "/sesame") -> None:
         self._name, self._context = name, Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node(f"sesame_client_{uuid.uuid4().hex[:8]}", context=self._context)
+        self.node = rclpy.create_node(
+            f"sesame_client_{uuid.uuid4().hex[:8]}", context=self._context
+        )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._find = ActionClient(self.node, Find, f"{name}/find")
@@ -62,7 +64,9 @@ class SesameClient:
             query.not_before = not_before
         if image is not None:
             query.image = image_message(image, Header())
-        sent = self._find.send_goal_async(Find.Goal(query=query), lambda news: on_stage(news.feedback.stage))
+        sent = self._find.send_goal_async(
+            Find.Goal(query=query), lambda news: on_stage(news.feedback.stage)
+        )
         if goal := self._wait(sent, deadline):
             try:
                 if finished := self._wait(goal.get_result_async(), deadline):

@@ -36,7 +36,9 @@ class Diagnostics:
             self._errors += 1
             if answer.error_code in _MODEL_FAULTS:
                 self._model_fault = answer.error_msg
-            log.warning(f"{answer.query[:80]!r}: {ErrorCode(answer.error_code).name}: {answer.error_msg[:300]!r}")
+            log.warning(
+                f"{answer.query[:80]!r}: {ErrorCode(answer.error_code).name}: {answer.error_msg[:300]!r}"
+            )
         else:
             self._model_fault = ""
             self._latencies.append(latency)
@@ -51,7 +53,9 @@ class Diagnostics:
             summary = "the queue is full"
         elif dispatcher.active:
             objection = camera.objection(camera.newest, settings)
-            level, summary = (level, str(objection)) if objection else (DiagnosticStatus.OK, "ready")
+            level, summary = (
+                (level, str(objection)) if objection else (DiagnosticStatus.OK, "ready")
+            )
         p50, p95 = np.percentile(self._latencies or [np.nan], [50, 95])
         values = {
             "model": engine.name if engine else "",

@@ -63,7 +63,9 @@ class Dispatcher:
         self._from_worker: deque[Callable[[], None]] = deque()
         self._wake = node.create_guard_condition(self._drain)
         # A steady clock, so that deadlines hold while simulated time is paused.
-        self._timer = node.create_timer(_TICK, self._advance, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._timer = node.create_timer(
+            _TICK, self._advance, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
         self._timer.cancel()
 
     def submit(self, request: msg.Query, on_stage: Callable[[str], None] = lambda _: None) -> Job:
@@ -84,7 +86,9 @@ class Dispatcher:
             check_text(request.text, settings.max_characters)
             understand(job.query)
             if len(self.waiting) >= settings.max_waiting:
-                raise SesameError(f"{len(self.waiting)} queries are waiting (max_waiting)", ErrorCode.BUSY)
+                raise SesameError(
+                    f"{len(self.waiting)} queries are waiting (max_waiting)", ErrorCode.BUSY
+                )
         except SesameError as error:
             self.fail(job, error)
             return job
@@ -134,8 +138,16 @@ class Dispatcher:
         """Fail what is overdue, and give the worker the oldest job that has a frame."""
         settings, now = self._parameters.settings, time.monotonic()
         for job in self._jobs():
-            objection = None if job.frame else self.camera.objection(self.camera.newest, settings, job.not_before)
-            if objection and not job.not_before and now >= min(job.arrived + settings.frame_wait, job.deadline):
+            objection = (
+                None
+                if job.frame
+                else self.camera.objection(self.camera.newest, settings, job.not_before)
+            )
+            if (
+                objection
+                and not job.not_before
+                and now >= min(job.arrived + settings.frame_wait, job.deadline)
+            ):
                 self.fail(job, objection)
             elif now >= job.deadline:
                 cause = f"no answer within {job.deadline - job.arrived:.1f} s: {objection or 'at the stage ' + job.stage}"
@@ -164,8 +176,12 @@ class Dispatcher:
                 self._finish(job, work.result())
 
         progress = Progress(lambda stage: self._post(partial(self._enter, job, stage)), check)
-        watched = [topic for topic, each in self._publishers.items() if each.get_subscription_count()]
-        self._run(partial(self._worker.answer, job.query, job.frame, settings, progress, watched), done)
+        watched = [
+            topic for topic, each in self._publishers.items() if each.get_subscription_count()
+        ]
+        self._run(
+            partial(self._worker.answer, job.query, job.frame, settings, progress, watched), done
+        )
 
     def _frame_for(self, job: Job, settings: Settings) -> Frame | None:
         ahead = self._ahead if settings.look_ahead else None
@@ -199,7 +215,9 @@ class Dispatcher:
             self._advance()
 
         self._busy = True
-        self._worker.thread.submit(task).add_done_callback(lambda work: self._post(partial(finished, work)))
+        self._worker.thread.submit(task).add_done_callback(
+            lambda work: self._post(partial(finished, work))
+        )
 
     def _post(self, call: Callable[[], None]) -> None:
         """From the inference thread, have the executor make this call."""
@@ -215,4 +233,6 @@ def _own_frame(request: msg.Query) -> Frame | None:
     image, depth, info = request.image, request.depth, request.camera_info
     if not (len(image.data) or image.width or image.height):
         return None
-    return Frame(image, depth if len(depth.data) else None, info if info.k[0] or info.p[0] else None)
+    return Frame(
+        image, depth if len(depth.data) else None, info if info.k[0] or info.p[0] else None
+    )

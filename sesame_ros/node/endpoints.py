@@ -28,7 +28,9 @@ class Endpoints:
         node.create_subscription(String, "~/command", self._on_command, _BACKLOG)
         node.create_subscription(Query, "~/query", self._on_query, _BACKLOG)
         backlog = QoSProfile(depth=_BACKLOG)
-        node.create_service(Ask, "~/ask", self._on_ask, qos_profile=backlog, callback_group=waiting_together)
+        node.create_service(
+            Ask, "~/ask", self._on_ask, qos_profile=backlog, callback_group=waiting_together
+        )
         self._action = ActionServer(
             node,
             Find,

@@ -41,7 +41,9 @@ class SesameNode(LifecycleNode):
             topic: self.create_publisher(kind, f"~/{topic}", depth)
             for topic, (kind, depth) in _OUTPUTS.items()
         }
-        self.dispatcher = Dispatcher(self, self.parameters, self.worker, publishers, self._diagnostics.record)
+        self.dispatcher = Dispatcher(
+            self, self.parameters, self.worker, publishers, self._diagnostics.record
+        )
         self.create_timer(1.0, self._each_second, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._refuse_invalid_transitions()
 

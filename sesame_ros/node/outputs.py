@@ -138,5 +138,7 @@ def detections_message(answer: Answer, header: Header) -> Any:
             result.hypothesis.score, result.pose.pose = float(instance.score), _pose(box)
             bbox = vision_msgs.BoundingBox3D(center=_pose(box), size=_xyz(Vector3, box.size))
             name = f"{answer.id}/{len(detections)}"
-            detections.append(vision_msgs.Detection3D(header=header, results=[result], bbox=bbox, id=name))
+            detections.append(
+                vision_msgs.Detection3D(header=header, results=[result], bbox=bbox, id=name)
+            )
     return vision_msgs.Detection3DArray(header=header, detections=detections)

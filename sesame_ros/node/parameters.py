@@ -5,7 +5,12 @@ from __future__ import annotations
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
-from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
@@ -19,24 +24,42 @@ _DAY = 86400.0
 
 
 def _parameter(default: Any, description: str, *limits: float, fixed: bool = False) -> Any:
-    return field(default=default, metadata={"description": description, "limits": limits, "fixed": fixed})
+    return field(
+        default=default, metadata={"description": description, "limits": limits, "fixed": fixed}
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
     """All but the fixed ones may change at any time, and hold from the next query on."""
 
-    autostart: bool = _parameter(True, "configure and activate without a lifecycle manager", fixed=True)
-    absent_below: float = _parameter(Thresholds.absent_below, "presence under which it is ABSENT", 0.0, 0.5)
-    found_above: float = _parameter(Thresholds.found_above, "presence from which it is FOUND", 0.5, 1.0)
-    suggest_above: float = _parameter(Thresholds.suggest_above, "presence that a suggestion needs", 0.0, 1.0)
+    autostart: bool = _parameter(
+        True, "configure and activate without a lifecycle manager", fixed=True
+    )
+    absent_below: float = _parameter(
+        Thresholds.absent_below, "presence under which it is ABSENT", 0.0, 0.5
+    )
+    found_above: float = _parameter(
+        Thresholds.found_above, "presence from which it is FOUND", 0.5, 1.0
+    )
+    suggest_above: float = _parameter(
+        Thresholds.suggest_above, "presence that a suggestion needs", 0.0, 1.0
+    )
     default_timeout: float = _parameter(60.0, "seconds, for a query that names none", 0.01, _DAY)
     frame_wait: float = _parameter(2.0, "seconds that a query waits for a fresh frame", 0.0, _DAY)
-    max_frame_age: float = _parameter(3.0, "seconds after its arrival that a frame is stale; 0: never", 0.0, _DAY)
-    max_stamp_lag: float = _parameter(8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0)
-    max_depth_offset: float = _parameter(0.1, "seconds between a frame's stamp and its depth's", 0.0, _DAY)
+    max_frame_age: float = _parameter(
+        3.0, "seconds after its arrival that a frame is stale; 0: never", 0.0, _DAY
+    )
+    max_stamp_lag: float = _parameter(
+        8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0
+    )
+    max_depth_offset: float = _parameter(
+        0.1, "seconds between a frame's stamp and its depth's", 0.0, _DAY
+    )
     look_ahead: bool = _parameter(False, "encode the newest frame while idle")
-    look_ahead_max_age: float = _parameter(4.0, "seconds for which such a frame is preferred to the newest", 0.0, _DAY)
+    look_ahead_max_age: float = _parameter(
+        4.0, "seconds for which such a frame is preferred to the newest", 0.0, _DAY
+    )
     max_waiting: int = _parameter(16, "queries that may wait; more are answered BUSY", 1, 10000)
     max_characters: int = _parameter(MAX_CHARACTERS, "length of a query's text", 1, 100000)
     max_megapixels: float = _parameter(MAX_MEGAPIXELS, "size of a frame", 0.01, 170.0)
@@ -58,9 +81,13 @@ def _descriptor(about: Field[Any]) -> ParameterDescriptor:
     )
     if limits := about.metadata.get("limits"):
         if isinstance(about.default, float):
-            descriptor.floating_point_range = [FloatingPointRange(from_value=limits[0], to_value=limits[1])]
+            descriptor.floating_point_range = [
+                FloatingPointRange(from_value=limits[0], to_value=limits[1])
+            ]
         else:
-            descriptor.integer_range = [IntegerRange(from_value=limits[0], to_value=limits[1], step=1)]
+            descriptor.integer_range = [
+                IntegerRange(from_value=limits[0], to_value=limits[1], step=1)
+            ]
     return descriptor
 
 
@@ -85,7 +112,9 @@ class Parameters:
 
     def _check(self, changes: list[Parameter]) -> SetParametersResult:
         faults = [self._fault(each.name, each.value) for each in changes if each.name in _FIELDS]
-        return SetParametersResult(successful=not any(faults), reason="; ".join(filter(None, faults)))
+        return SetParametersResult(
+            successful=not any(faults), reason="; ".join(filter(None, faults))
+        )
 
     def _fault(self, name: str, value: Any) -> str:
         about = _FIELDS[name]

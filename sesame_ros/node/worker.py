@@ -71,7 +71,12 @@ class Worker:
         self._ahead = scene
 
     def answer(
-        self, query: Query, frame: Frame, settings: Settings, progress: Progress, watched: Collection[str]
+        self,
+        query: Query,
+        frame: Frame,
+        settings: Settings,
+        progress: Progress,
+        watched: Collection[str],
     ) -> dict[str, Any]:
         """The messages to publish, by topic. The costly ones are made only if `watched`."""
         assert self.engine

@@ -27,6 +27,10 @@ class Photo:
 COFFEE = Photo("coffee", ("the cup of coffee", "the metal spoon"), ("the elephant", "the blue cup"))
 PHOTOS = (
     COFFEE,
-    Photo("astronaut", ("the woman in orange", "the black helmet"), ("the man in a green suit", "the bicycle")),
+    Photo(
+        "astronaut",
+        ("the woman in orange", "the black helmet"),
+        ("the man in a green suit", "the bicycle"),
+    ),
     Photo("cat", ("the striped cat", "the brown cat"), ("the white dog", "the laptop on the left")),
 )

@@ -14,5 +14,7 @@ def fit_logistic(scores: torch.Tensor, truth: torch.Tensor) -> list[float]:
     for _ in range(25):
         chance = (inputs @ weights).sigmoid()
         curvature = inputs.T @ (inputs * (chance * (1 - chance))[:, None]) + ridge
-        weights -= torch.linalg.solve(curvature, inputs.T @ (chance - truth.float()) + ridge @ weights)
+        weights -= torch.linalg.solve(
+            curvature, inputs.T @ (chance - truth.float()) + ridge @ weights
+        )
     return [round(weight, 4) for weight in weights.tolist()]

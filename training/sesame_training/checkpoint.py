@@ -41,9 +41,13 @@ def restore(out: Path, recipe: SesameRecipe, student: Student, optimiser: Any) -
     state: dict[str, Any] = open_shard(path)
     check_version(path, state.get("format_version"), FORMAT_VERSION)
     now = asdict(recipe)
-    changed = [k for k, v in state["recipe"].items() if now.get(k) != v and k not in _FREE_TO_CHANGE]
+    changed = [
+        k for k, v in state["recipe"].items() if now.get(k) != v and k not in _FREE_TO_CHANGE
+    ]
     if changed:
-        raise DataError(f"{out} holds a run with another {', '.join(changed)}: choose another --out")
+        raise DataError(
+            f"{out} holds a run with another {', '.join(changed)}: choose another --out"
+        )
     check_tensors(path, student.parameters, state["parameters"])
     student.model.load_state_dict(state["parameters"], strict=False)
     optimiser.load_state_dict(state["optimiser"])

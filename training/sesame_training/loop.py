@@ -42,7 +42,9 @@ def learning_rate(recipe: SesameRecipe, step: int) -> float:
 
 
 class Run:
-    def __init__(self, recipe: SesameRecipe, data: Path, out: Path, cache: Path, device: str) -> None:
+    def __init__(
+        self, recipe: SesameRecipe, data: Path, out: Path, cache: Path, device: str
+    ) -> None:
         if (out / MANIFEST).exists() and not (out / checkpoint.NAME).exists():
             raise DataError(f"{out} holds a finished model: choose another --out")
         self.recipe, self.out = recipe, out
@@ -53,12 +55,16 @@ class Run:
         self.validator = Validator(recipe, data)
         reuse_freed_memory()
         on_cpu = accelerator.device.type == "cpu"
-        self.runtime = Runtime.choose("cpu" if on_cpu else str(accelerator.device), recipe.precision)
+        self.runtime = Runtime.choose(
+            "cpu" if on_cpu else str(accelerator.device), recipe.precision
+        )
         if self.runtime.dtype == torch.float16:
             raise SesameError("this GPU has no bfloat16: set precision to float32")
         self.student = student = Student(recipe, self.runtime)
         producer = f"{student.base} {self.runtime}"
-        self.frozen = FrozenFeatures(student.model, cache if recipe.cache_features else None, producer)
+        self.frozen = FrozenFeatures(
+            student.model, cache if recipe.cache_features else None, producer
+        )
         answers = TensorCache(cache, f"answers {recipe.base} {self.runtime}")
         with accelerator.main_process_first():
             ask = partial(own_answers, student.model.lmm, self.frozen, answers)
@@ -94,9 +100,13 @@ class Run:
     def train(self) -> None:
         recipe, is_main = self.recipe, self.accelerator.is_main_process
         self.out.mkdir(parents=True, exist_ok=True)
-        board = SummaryWriter(self.out / "logs", purge_step=self.first_step + 1) if is_main else None
+        board = (
+            SummaryWriter(self.out / "logs", purge_step=self.first_step + 1) if is_main else None
+        )
         steps = range(self.first_step, recipe.steps)
-        with tqdm(steps, "Training", recipe.steps, initial=self.first_step, disable=not is_main) as bar:
+        with tqdm(
+            steps, "Training", recipe.steps, initial=self.first_step, disable=not is_main
+        ) as bar:
             for step in bar:
                 losses, done = self.step(step), step + 1
                 if board:

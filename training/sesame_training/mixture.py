@@ -84,7 +84,9 @@ def _usable_photos(source: Source, entries: list[Entry], held_out: HeldOut) -> s
     listed = {entry.photo for entry in entries}
     photos = {photo for photo in listed if photo not in held_out}
     name = f"{source.kind} source {source.path or ', '.join(source.datasets)}"
-    log.info("The %s: %d photos, after dropping %d held out", name, len(photos), len(listed - photos))
+    log.info(
+        "The %s: %d photos, after dropping %d held out", name, len(photos), len(listed - photos)
+    )
     if not photos:
         raise DataError(f"the {name} has no training photo outside the val and test splits")
     if missing := [str(photo) for photo in photos if not photo.exists()]:

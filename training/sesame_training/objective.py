@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -79,10 +80,13 @@ class Objective(nn.Module):
             terms["text"].append(surprise)
             terms["decision"].append(surprise[[row.answered.index(k) for k in row.decisions]])
             image_states = torch.stack([inputs[:shared], outputs[:shared]], 1)[row.prompt.is_image]
+            uses_masks = random.Random(item.photo.name).random() < self._recipe.mask_share
             for number, (offset, exchange) in enumerate(row.segs):
-                with_mask = number < self._recipe.masks_per_photo
+                with_mask = uses_masks and number < self._recipe.masks_per_photo
                 self._locate(terms, item, exchange, predicting[[offset]], image_states, with_mask)
-        joined = {name: torch.cat([each.flatten() for each in values]) for name, values in terms.items()}
+        joined = {
+            name: torch.cat([each.flatten() for each in values]) for name, values in terms.items()
+        }
         means = {name: values.mean() for name, values in joined.items() if len(values)}
         # Every process must reach every parameter, or one whose batch has no mask stalls the rest.
         loss = 0 * sum(p.flatten()[0] for p in self.parameters() if p.requires_grad)
@@ -102,7 +106,9 @@ class Objective(nn.Module):
             visible[index, : len(mask), : len(mask)] = mask
             text = row.prompt.text_positions(torch.cat([torch.arange(n) for n in row.lengths]))
             positions[:, index, : len(mask)] = torch.cat([row.prompt.positions, text], 1)
-            embeddings.append(torch.cat([lmm.embed_image_prompt(row.prompt), lmm.embed(torch.tensor(row.ids))]))
+            embeddings.append(
+                torch.cat([lmm.embed_image_prompt(row.prompt), lmm.embed(torch.tensor(row.ids))])
+            )
         inputs = nn.utils.rnn.pad_sequence(embeddings, batch_first=True)
         return inputs, lmm.states(inputs, positions.to(lmm.device), visible.to(lmm.device))
 
@@ -131,7 +137,11 @@ class Objective(nn.Module):
             truth = torch.from_numpy(mask).to(sam.device)
         if isinstance(projection, BoxProjection):
             x, y, w, h = exchange.box or (0, 0, 0, 0)
-            corners = torch.tensor([x, y, x + w, y + h]) if truth is None else masks_to_boxes(truth[None])[0]
+            corners = (
+                torch.tensor([x, y, x + w, y + h])
+                if truth is None
+                else masks_to_boxes(truth[None])[0]
+            )
             corners = corners.to(sam.device) / torch.tensor([width, height] * 2, device=sam.device)
             box_loss, box = _point_at(projection, state, image_states, corners)
             terms["box"].append(box_loss)
@@ -156,6 +166,10 @@ def _point_at(
     centres = projection.centres(len(logits)).to(truth.device)
     offsets = (centres - (truth[:2] + truth[2:]) / 2) / (truth[2:] - truth[:2]).clamp(min=0.05)
     target = (-10 * offsets.square().sum(1)).softmax(0)
-    error = 2 * (boxes - truth).abs().sum(1) + generalized_box_iou_loss(boxes, truth.expand_as(boxes))
-    loss = functional.kl_div(logits.log_softmax(0), target, reduction="sum") + (target * error).sum()
+    error = 2 * (boxes - truth).abs().sum(1) + generalized_box_iou_loss(
+        boxes, truth.expand_as(boxes)
+    )
+    loss = (
+        functional.kl_div(logits.log_softmax(0), target, reduction="sum") + (target * error).sum()
+    )
     return loss, (target[:, None] * boxes).sum(0, keepdim=True)

@@ -78,6 +78,8 @@ class SesameRecipe:
     accumulation: int = 5
     questions_per_photo: int = 3
     masks_per_photo: int = 3
+    # Of the photos. The rest teach the box projection only, and never cost a pass of SAM.
+    mask_share: float = 1.0
     max_text_tokens: int = 257  # of one question with its answer
     wording: Literal["full", "brief"] = "full"
     max_reply_tokens: int = 512
@@ -102,6 +104,8 @@ class SesameRecipe:
             "max_text_tokens", "max_reply_tokens", "learning_rate", "checkpoint_every",
         )  # fmt: skip
         require_positive(self.validation, "every")
+        if self.mask_share != 1 and not (self.base.projection == "box" and 0 < self.mask_share < 1):
+            raise ValueError("mask_share must be 1, or with the box projection, from 0 to 1")
         if not any(source.weight for source in self.mixture):
             raise ValueError("the mixture has no source with a weight above 0")
 

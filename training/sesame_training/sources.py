@@ -86,9 +86,13 @@ def read_conversations(path: Path, photos: Path) -> Iterator[Entry]:
     """LLaVA-Instruct's format. Conversations without a photo are left out."""
     try:
         for record in datasets.read_data_file(path):
-            said = [turn["value"].replace("<image>", "").strip() for turn in record["conversations"]]
+            said = [
+                turn["value"].replace("<image>", "").strip() for turn in record["conversations"]
+            ]
             said = said[record["conversations"][0]["from"] != "human" :]
-            turns = [(asked, [answer]) for asked, answer in zip(said[::2], said[1::2], strict=False)]
+            turns = [
+                (asked, [answer]) for asked, answer in zip(said[::2], said[1::2], strict=False)
+            ]
             if turns and "image" in record:
                 yield Entry(photos / record["image"], None, turns=turns)
     except (KeyError, TypeError, IndexError) as error:

@@ -41,7 +41,10 @@ class Student:
         else:
             lora = recipe.lora
             config = LoraConfig(
-                r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=lora.targets
+                r=lora.rank,
+                lora_alpha=lora.alpha,
+                lora_dropout=lora.dropout,
+                target_modules=lora.targets,
             )
             try:
                 self.adapted = get_peft_model(lmm.decoder, config)

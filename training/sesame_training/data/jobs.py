@@ -13,14 +13,22 @@ from sesame_ros.evaluation import datasets
 from sesame_ros.evaluation.samples import by_photo, encode_mask
 from sesame_training.data import writer
 from sesame_training.data.leaks import HeldOut, photo_paths
-from sesame_training.data.semantic import read_class_names, read_coco, read_label_maps, semantic_samples
+from sesame_training.data.semantic import (
+    read_class_names,
+    read_coco,
+    read_label_maps,
+    semantic_samples,
+)
 from sesame_training.data.unrelated import borrow
 
 
-def unrelated(source: Path, out: Path, per_photo: int, seed: int, box_lists: Path | None) -> dict[str, int]:
+def unrelated(
+    source: Path, out: Path, per_photo: int, seed: int, box_lists: Path | None
+) -> dict[str, int]:
     writer.check_free(out)
     refs = {
-        ref["ref_id"]: ref | {"sentences": [s | {"exist": True} for s in ref["sentences"] if datasets.is_true(s)]}
+        ref["ref_id"]: ref
+        | {"sentences": [s | {"exist": True} for s in ref["sentences"] if datasets.is_true(s)]}
         for ref in datasets.read_refs(source)
     }
     counts = {"true": sum(len(ref["sentences"]) for ref in refs.values()), "false": 0}
@@ -33,35 +41,60 @@ def unrelated(source: Path, out: Path, per_photo: int, seed: int, box_lists: Pat
 
 
 def semantic(
-    source: Path, photos: Path, classes: Path | None, first_value: int, out: Path, split: str, per_photo: int, seed: int
+    source: Path,
+    photos: Path,
+    classes: Path | None,
+    first_value: int,
+    out: Path,
+    split: str,
+    per_photo: int,
+    seed: int,
 ) -> dict[str, int]:
     writer.check_free(out)
     if not source.is_dir():
         labelled, names = read_coco(source, photos)
     elif classes:
         numbered = read_class_names(classes, first_value)
-        labelled, names = read_label_maps(source, photos, numbered), list(dict.fromkeys(numbered.values()))
+        labelled, names = (
+            read_label_maps(source, photos, numbered),
+            list(dict.fromkeys(numbered.values())),
+        )
     else:
         raise DataError("label maps need --classes, a file of class names")
     refs: list[dict[str, Any]] = []
     instances: dict[str, list[Any]] = {"images": [], "annotations": []}
     instances["categories"] = [{"id": index, "name": name} for index, name in enumerate(names)]
-    for image_id, (photo, samples) in enumerate(by_photo(semantic_samples(labelled, names, out.name, seed, per_photo))):
+    for image_id, (photo, samples) in enumerate(
+        by_photo(semantic_samples(labelled, names, out.name, seed, per_photo))
+    ):
         with Image.open(photo) as opened:
             width, height = opened.size
         name = str(photo.relative_to(photos))
-        instances["images"].append({"id": image_id, "file_name": name, "width": width, "height": height})
+        instances["images"].append(
+            {"id": image_id, "file_name": name, "width": width, "height": height}
+        )
         for sample in samples:
-            category = names.index(sample.text if sample.text in names else sample.text.removeprefix("the "))
+            category = names.index(
+                sample.text if sample.text in names else sample.text.removeprefix("the ")
+            )
             ids = {"image_id": image_id, "category_id": category}
-            ref = {"ref_id": len(refs), "ann_id": -1, **ids, "split": split.lower(), "sentences": []}
+            ref = {
+                "ref_id": len(refs),
+                "ann_id": -1,
+                **ids,
+                "split": split.lower(),
+                "sentences": [],
+            }
             if sample.present:
                 mask = [encode_mask(sample.shape.draw(height, width)[0])]
                 instances["annotations"].append({"id": len(refs), **ids, "segmentation": mask})
                 ref["ann_id"] = len(refs)
             writer.add_sentence(ref, sample.text, exist=sample.present)
             refs.append(ref)
-    counts = {"true": len(instances["annotations"]), "false": len(refs) - len(instances["annotations"])}
+    counts = {
+        "true": len(instances["annotations"]),
+        "false": len(refs) - len(instances["annotations"]),
+    }
     writer.write_origin(out, f"templates over the classes of {source.name}", counts)
     writer.write_dataset(out, refs, instances, photos)
     return counts
@@ -73,19 +106,30 @@ def remove_leaks(source: Path, photos: Path, data: Path, out: Path) -> dict[str,
     if source.is_dir():
         writer.check_free(out)
         rows, paths = datasets.read_refs(source), photo_paths(source)
-        kept = [r for r in rows if r["split"].lower() != "train" or paths[r["image_id"]] not in held_out]
+        kept = [
+            r for r in rows if r["split"].lower() != "train" or paths[r["image_id"]] not in held_out
+        ]
         writer.write_origin(out, f"{source.name}, less the training refs on held-out photos", {})
         writer.write_derived(out, kept, source)
         return {"kept": len(kept), "removed": len(rows) - len(kept)}
     if out.exists():
         raise DataError(f"{out} already exists: choose another --out")
     by_line = source.suffix.lower() == ".jsonl"
-    whole = [json.loads(line) for line in source.read_bytes().splitlines() if line.strip()] if by_line else datasets.read_data_file(source)
+    whole = (
+        [json.loads(line) for line in source.read_bytes().splitlines() if line.strip()]
+        if by_line
+        else datasets.read_data_file(source)
+    )
     rows = whole["images"] if isinstance(whole, dict) else whole
-    kept = [row for row in rows if photos / row.get("file_name", row.get("image", "")) not in held_out]
+    kept = [
+        row for row in rows if photos / row.get("file_name", row.get("image", "")) not in held_out
+    ]
     if isinstance(whole, dict):
         ids = {image["id"] for image in kept}
-        whole = whole | {"images": kept, "annotations": [a for a in whole["annotations"] if a["image_id"] in ids]}
+        whole = whole | {
+            "images": kept,
+            "annotations": [a for a in whole["annotations"] if a["image_id"] in ids],
+        }
     records = kept if by_line else [whole if isinstance(whole, dict) else kept]
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text("".join(json.dumps(record) + "\n" for record in records))

@@ -27,8 +27,12 @@ class LocalChat:
         if sees:
             self._talker = Talker(HubLmm(name, runtime))
         else:
-            self._tokenizer: Any = AutoTokenizer.from_pretrained(fetch(name), trust_remote_code=False)
-            self._model = load_pretrained(AutoModelForCausalLM, name, dtype=runtime.dtype).to(runtime.device)
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(
+                fetch(name), trust_remote_code=False
+            )
+            self._model = load_pretrained(AutoModelForCausalLM, name, dtype=runtime.dtype).to(
+                runtime.device
+            )
 
     @torch.inference_mode()
     def __call__(self, prompt: str, photo: Path | None) -> str:

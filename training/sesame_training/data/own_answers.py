@@ -42,7 +42,9 @@ def own_answers(
             ids, prompt = [lmm.question_ids(each) for each in questions], frozen.prompt(photo)
             with torch.no_grad():
                 replies = generator.generate(generator.prefix(prompt), ids, MAX_TOKENS)
-            said = [lmm.text([id_ for id_ in reply.ids if id_ != lmm.seg_id]) for reply, *_ in replies]
+            said = [
+                lmm.text([id_ for id_ in reply.ids if id_ != lmm.seg_id]) for reply, *_ in replies
+            ]
             cache.write(photo, pairs := list(zip(questions, said, strict=True)))
         for question, answer in pairs:
             # A reply that ran out of tokens is cut back to its whole sentences, if it has any.

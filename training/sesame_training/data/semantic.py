@@ -37,9 +37,13 @@ def read_coco(path: Path, photos: Path) -> tuple[list[Labelled], list[str]]:
     data = read_data_file(path)
     try:
         names = {category["id"]: _spoken(category["name"]) for category in data["categories"]}
-        found = {i["id"]: Labelled(photos / i["file_name"], defaultdict(list)) for i in data["images"]}
+        found = {
+            i["id"]: Labelled(photos / i["file_name"], defaultdict(list)) for i in data["images"]
+        }
         for annotation in data["annotations"]:
-            found[annotation["image_id"]].classes[names[annotation["category_id"]]].append(annotation)
+            found[annotation["image_id"]].classes[names[annotation["category_id"]]].append(
+                annotation
+            )
     except (KeyError, TypeError) as error:
         raise DataError(f"{path} is not in COCO's format: no usable {error}") from error
     return list(found.values()), list(dict.fromkeys(names.values()))
@@ -85,4 +89,6 @@ def semantic_samples(
             present, text = name in each.classes, rng.choice(_FORMS).format(name)
             if not present or any(part.get("segmentation") for part in shape.annotations):
                 kind = "" if present else UNRELATED
-                yield Sample(f"{dataset}/{number}/{index}", dataset, each.photo, text, present, shape, kind)
+                yield Sample(
+                    f"{dataset}/{number}/{index}", dataset, each.photo, text, present, shape, kind
+                )

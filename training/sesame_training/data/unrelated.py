@@ -25,7 +25,9 @@ def borrow(
     id to a list with a `category_id` in each entry.
     """
     instances = datasets.read_data_file(dataset / "instances.json")
-    sort = {each["id"]: each.get("supercategory") or each["name"] for each in instances["categories"]}
+    sort = {
+        each["id"]: each.get("supercategory") or each["name"] for each in instances["categories"]
+    }
     holds: dict[int, set[str]] = defaultdict(set)
     for annotation in instances["annotations"]:
         holds[annotation["image_id"]].add(sort[annotation["category_id"]])
@@ -49,7 +51,15 @@ def unrelated_samples(
 ) -> list[Sample]:
     photos = photo_paths(dataset)
     return [
-        Sample(f"{UNRELATED}/{index}", UNRELATED, photos[ref["image_id"]], text, False, CocoShape(), UNRELATED)
+        Sample(
+            f"{UNRELATED}/{index}",
+            UNRELATED,
+            photos[ref["image_id"]],
+            text,
+            False,
+            CocoShape(),
+            UNRELATED,
+        )
         for index, (ref, text) in enumerate(borrow(dataset, per_photo, seed, box_lists))
         if ref["split"].lower() == split
     ]

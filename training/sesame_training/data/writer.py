@@ -17,7 +17,11 @@ FORMAT_VERSION = 1
 
 def check_free(out: Path) -> None:
     """Only a folder that this package wrote may be written again."""
-    if out.exists() and any(out.iterdir()) and not any((out / name).exists() for name in ("origin.json", "replies.jsonl")):
+    if (
+        out.exists()
+        and any(out.iterdir())
+        and not any((out / name).exists() for name in ("origin.json", "replies.jsonl"))
+    ):
         raise DataError(f"{out} is not empty: choose another --out")
 
 

@@ -44,11 +44,17 @@ def open_llm(url: str, model: str, out: Path, sees: bool) -> Remembered:
     if not model:
         raise DataError("name the model that writes with --llm-model")
     writer.check_free(out)
-    return Remembered(Endpoint(url, model) if url else LocalChat(model, sees), model, out / "replies.jsonl")
+    return Remembered(
+        Endpoint(url, model) if url else LocalChat(model, sees), model, out / "replies.jsonl"
+    )
 
 
 def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and len(value) <= MAX_CHARACTERS and bool(Expression.parse(value).words)
+    return (
+        isinstance(value, str)
+        and len(value) <= MAX_CHARACTERS
+        and bool(Expression.parse(value).words)
+    )
 
 
 def false_premises(source: Path, out: Path, llm: Remembered) -> dict[str, int]:
@@ -72,24 +78,40 @@ def false_premises(source: Path, out: Path, llm: Remembered) -> dict[str, int]:
             else:
                 kind = str(entry.get("kind")).strip().lower()
                 false = " ".join(entry["false"].lower().split())
-                writer.add_sentence(ref, false, is_false_premise=True, gt_sent=text, kind=kind * (kind in KINDS))
+                writer.add_sentence(
+                    ref, false, is_false_premise=True, gt_sent=text, kind=kind * (kind in KINDS)
+                )
                 counts["false"] += 1
-    writer.write_origin(out, f"{source.name}, with false premises model-labelled by {llm.speaker}", counts)
+    writer.write_origin(
+        out, f"{source.name}, with false premises model-labelled by {llm.speaker}", counts
+    )
     writer.write_derived(out, refs, source)
     return counts
 
 
 def reason_seg(source: Path, out: Path, llm: Remembered, seed: int) -> dict[str, int]:
-    labels = {path: datasets.read_reason_seg_label(path) for path in sorted(source.glob("*/*.json"))}
+    labels = {
+        path: datasets.read_reason_seg_label(path) for path in sorted(source.glob("*/*.json"))
+    }
     if not labels:
         raise DataError(f"{source} holds no SPLIT/NAME.json")
     counts = Counter(false=0, dropped_unparseable=0)
     for path, label in tqdm(labels.items(), "Writing", unit="photo"):
-        others = [each["text"] for other, each in labels.items() if other.parent == path.parent and other != path]
+        others = [
+            each["text"]
+            for other, each in labels.items()
+            if other.parent == path.parent and other != path
+        ]
         examples = random.Random(f"{seed}/{path.name}").sample(others, min(len(others), 4))
         examples = [texts if isinstance(texts, str) else texts[0] for texts in examples]
-        entry = llm.ask(_REASON.format(json.dumps(examples)), json_in, photo := path.with_suffix(".jpg"))
-        if isinstance(entry, dict) and _is_text(entry.get("question")) and _is_text(entry.get("answer")):
+        entry = llm.ask(
+            _REASON.format(json.dumps(examples)), json_in, photo := path.with_suffix(".jpg")
+        )
+        if (
+            isinstance(entry, dict)
+            and _is_text(entry.get("question"))
+            and _is_text(entry.get("answer"))
+        ):
             written = [entry["question"], True, entry["answer"]]
             label = label | {"false_premise_QA": [*label.get("false_premise_QA", []), written]}
             counts["false"] += 1
@@ -98,5 +120,7 @@ def reason_seg(source: Path, out: Path, llm: Remembered, seed: int) -> dict[str,
         (copy := out / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         copy.write_text(json.dumps(label))
         writer.link(copy.with_suffix(".jpg"), photo)
-    writer.write_origin(out, f"ReasonSeg, with false premises model-labelled by {llm.speaker}", counts)
+    writer.write_origin(
+        out, f"ReasonSeg, with false premises model-labelled by {llm.speaker}", counts
+    )
     return counts

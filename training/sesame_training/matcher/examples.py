@@ -49,7 +49,9 @@ def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:
     instances = datasets.read_data_file(dataset / "instances.json")
     names = {category["id"]: category["name"] for category in instances["categories"]}
     # COCO's file names end in the photo's id.
-    files = {int(f.stem.rpartition("_")[2]): f for f in datasets.photo_folder(dataset).glob("*.jpg")}
+    files = {
+        int(f.stem.rpartition("_")[2]): f for f in datasets.photo_folder(dataset).glob("*.jpg")
+    }
     lists = datasets.read_data_file(path)
     held = [sorted({box["category_id"] for box in boxes}) for boxes in lists.values()]
     for image_id, annotations in lists.items():
@@ -63,14 +65,18 @@ def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:
             for text, fitting in _ways_to_ask(names[category], boxes[category], rng):
                 yield Example(photo, Expression.parse(text), True, fitting, "classes")
         # Absent classes that go with this scene are the hard ones.
-        company = [c for other in held if set(other) & set(visible) for c in other if c not in boxes]
+        company = [
+            c for other in held if set(other) & set(visible) for c in other if c not in boxes
+        ]
         anything = [category for category in names if category not in boxes]
         for pool in (company or anything, company or anything, anything):
             text = rng.choice(["{}", "the {}", "a {}"]).format(names[rng.choice(pool)])
             yield Example(photo, Expression.parse(text), False, [], "classes")
 
 
-def _ways_to_ask(name: str, boxes: list[Box], rng: random.Random) -> Iterator[tuple[str, list[Box]]]:
+def _ways_to_ask(
+    name: str, boxes: list[Box], rng: random.Random
+) -> Iterator[tuple[str, list[Box]]]:
     yield rng.choice(["{}", "the {}", "a {}"]).format(name), boxes
     if not 2 <= len(boxes) <= 4:
         return

@@ -58,7 +58,9 @@ def mirrored(evidence: Evidence, chosen: torch.Tensor) -> Evidence:
     words[..., columns.SIDEWAYS] *= sign[..., None, None]
     whole[..., columns.SIDEWAYS] *= sign[..., None]
     layout[..., columns.LAYOUT_SIDEWAYS] *= sign[..., None]
-    flipped = evidence.boxes[..., [2, 1, 0, 3]] * torch.tensor([-1, 1, -1, 1]) + torch.tensor([1, 0, 1, 0])
+    flipped = evidence.boxes[..., [2, 1, 0, 3]] * torch.tensor([-1, 1, -1, 1]) + torch.tensor(
+        [1, 0, 1, 0]
+    )
     return replace(
         evidence,
         grammar=_MIRRORED[evidence.grammar].where(chosen[:, None], evidence.grammar),
@@ -97,12 +99,16 @@ def _loss(judged: Judgement, group: Batch) -> torch.Tensor:
     reachable = hit.any(1).float()
     share = functional.normalize(hit * overlap**4, p=1, dim=1)
     nothing = 1 - group.column(lambda case: case.has_object)
-    presence = functional.binary_cross_entropy_with_logits(judged.presence, present, reduction="none")
+    presence = functional.binary_cross_entropy_with_logits(
+        judged.presence, present, reduction="none"
+    )
     choice = -(share * judged.choice.log_softmax(1)).sum(1)
     # A true expression's object is also the one that a small slip in it would have meant.
     target = torch.cat([share, nothing[:, None]], 1)
     intended = -(target * judged.intended.log_softmax(1)).sum(1)
-    fit = functional.binary_cross_entropy_with_logits(judged.fit, hit * present[:, None], reduction="none")
+    fit = functional.binary_cross_entropy_with_logits(
+        judged.fit, hit * present[:, None], reduction="none"
+    )
     fit = (fit * group.evidence.real).sum(1) / 3
     # A true premise whose object was never proposed would teach it to say yes without evidence.
     seen = 1 - 0.7 * present * (1 - reachable)
@@ -114,11 +120,15 @@ def train_judge(cases: Sequence[Case], epochs: int, learning_rate: float, seed: 
     rng, judge = random.Random(seed), Judge(cases[0].evidence.meanings.shape[1])
     optimiser = torch.optim.AdamW(judge.parameters(), weight_decay=0.1, fused=True)
     steps = epochs * -(-len(cases) // BATCH)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, learning_rate, steps + 1, pct_start=0.15)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, learning_rate, steps + 1, pct_start=0.15
+    )
     for _ in trange(epochs, desc=f"Judge {seed}", unit="epoch", leave=False):
         for group in batches(cases, rng):
             rows = len(group.cases)
-            unknown = torch.rand(rows) < group.column(lambda c: 0.4 if c.source == "classes" else 0.1)
+            unknown = torch.rand(rows) < group.column(
+                lambda c: 0.4 if c.source == "classes" else 0.1
+            )
             evidence = as_unknown(mirrored(group.evidence, torch.rand(rows) < 0.5), unknown)
             # Hiding which word it is makes the judge rely on the scores, as it must for new words.
             known = (torch.rand(evidence.grammar.shape) > 0.25) & ~unknown[:, None]
@@ -135,7 +145,9 @@ def score(judge: Callable[[Evidence], Judgement], cases: Sequence[Case]) -> dict
     """Percentages, by boxes: presence, the chosen object, and the intended one."""
     right: dict[str, list[bool]] = {"see": [], "recall_true": [], "choice": [], "intended": []}
     for group in batches(cases):
-        for case, presence, choice, _, intended in zip(group.cases, *judge(group.evidence), strict=True):
+        for case, presence, choice, _, intended in zip(
+            group.cases, *judge(group.evidence), strict=True
+        ):
             right["see"].append(bool(presence >= 0) == case.present)
             if case.present:
                 right["recall_true"].append(bool(presence >= 0))

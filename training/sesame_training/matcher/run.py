@@ -38,18 +38,24 @@ def read_examples(recipe: MatcherRecipe, data: Path) -> tuple[list[Example], lis
     first = known[datasets.resolve_names(known, recipe.datasets)[0]]
     box_lists = data / recipe.box_lists if recipe.box_lists else None
     train = list(examples.from_samples(datasets.load(data, recipe.datasets, "train")))
-    unrelated = unrelated_samples(first, "train", recipe.unrelated_per_photo, recipe.seed, box_lists)
+    unrelated = unrelated_samples(
+        first, "train", recipe.unrelated_per_photo, recipe.seed, box_lists
+    )
     train += examples.from_samples(unrelated, "unrelated")
     if box_lists:
         train += examples.from_box_lists(box_lists, first, recipe.seed)
     if recipe.box_expressions:
-        train += examples.from_box_expressions(data / recipe.box_expressions, datasets.photo_folder(first))
+        train += examples.from_box_expressions(
+            data / recipe.box_expressions, datasets.photo_folder(first)
+        )
     held_out = HeldOut(data)
     calibration = datasets.load(data, split=recipe.calibration_split)
     return [e for e in train if e.photo not in held_out], list(examples.from_samples(calibration))
 
 
-def encode_all(encoders: RegionEncoders, cache: TensorCache, listed: list[Example]) -> dict[Path, Frame]:
+def encode_all(
+    encoders: RegionEncoders, cache: TensorCache, listed: list[Example]
+) -> dict[Path, Frame]:
     asked = defaultdict(list)
     for example in listed:
         asked[example.photo].append(example.expression)
@@ -59,12 +65,16 @@ def encode_all(encoders: RegionEncoders, cache: TensorCache, listed: list[Exampl
     }
 
 
-def make_lexicon(encoders: RegionEncoders, train: list[Example], frames: list[Frame], size: int) -> Lexicon:
+def make_lexicon(
+    encoders: RegionEncoders, train: list[Example], frames: list[Frame], size: int
+) -> Lexicon:
     counts = Counter(word for e in train for word in e.expression.words if is_content(word))
     common = [word for word, _ in counts.most_common(size)]
     words = list(dict.fromkeys([*COLOUR_OF, "object", *encoders.detector.labels, *common]))
     crops = torch.stack([vector for frame in frames for vector, _ in frame.looks.values()])
-    return Lexicon(words, encoders.open_text(words), encoders.appearance_text(words), crops.float().mean(0))
+    return Lexicon(
+        words, encoders.open_text(words), encoders.appearance_text(words), crops.float().mean(0)
+    )
 
 
 def make_case(encoders: RegionEncoders, lexicon: Lexicon, frame: Frame, example: Example) -> Case:
@@ -89,7 +99,9 @@ def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, dev
     reuse_freed_memory()
     with torch.no_grad():
         encoders = RegionEncoders(recipe.encoders, Runtime.choose(device), phrases_kept=10**6)
-        frames = encode_all(encoders, TensorCache(cache, repr(recipe.encoders)), calibration + train)
+        frames = encode_all(
+            encoders, TensorCache(cache, repr(recipe.encoders)), calibration + train
+        )
         seen = [frames[photo] for photo in dict.fromkeys(example.photo for example in train)]
         lexicon = make_lexicon(encoders, train, seen, recipe.lexicon_words)
         cases, held = (

@@ -8,12 +8,13 @@ mixture:
   - {kind: referring, datasets: [fprefcoco], weight: 12, true_share: 0.55}
   - {kind: referring, datasets: [fprefcocog], weight: 0.5, true_share: 0.5}
   - {kind: unrelated, datasets: [fprefcoco], path: train-photo-boxes.json, weight: 1}
-  - {kind: own_answers, datasets: [fprefcoco], limit: 100, weight: 0.7}
-steps: 700
+  - {kind: own_answers, datasets: [fprefcoco], limit: 60, weight: 0.7}
+steps: 600
 batch: 1
-accumulation: 4
+accumulation: 3
 questions_per_photo: 5
 masks_per_photo: 1
+mask_share: 0.08
 wording: brief
 max_reply_tokens: 48
 lora: {rank: 8, alpha: 16, dropout: 0, targets: [q_proj, k_proj, v_proj, o_proj, up_proj, down_proj]}
@@ -27,4 +28,4 @@ precision: auto
 cache_features: true
 half_size_output: true
 checkpoint_every: 50
-validation: {split: dev, every: 350}
+validation: {split: dev, every: 600}
