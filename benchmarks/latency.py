@@ -8,10 +8,10 @@ import sys
 import time
 
 import numpy as np
-from rig import Peer, isolate, start_node
 from std_msgs.msg import Header
 from tqdm import trange
 
+from rig import Peer, isolate, start_node
 from sesame_ros.node.outputs import image_message
 from sesame_ros.samples import COFFEE
 

@@ -16,11 +16,11 @@ from rclpy.action import ActionClient
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+
 from sesame_ros.action import Find
 from sesame_ros.msg import Answer, Query
-from sesame_ros.srv import Ask
-
 from sesame_ros.node.outputs import duration
+from sesame_ros.srv import Ask
 
 
 def isolate() -> None:

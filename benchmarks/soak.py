@@ -23,17 +23,17 @@ from typing import Any
 import cv2
 import numpy as np
 import psutil
-from rig import Peer, isolate, query, start_node
 from sensor_msgs.msg import Image
-from sesame_ros.msg import Answer
-from sesame_ros.srv import Ask
 from std_msgs.msg import Header
 from tqdm import tqdm
 
+from rig import Peer, isolate, query, start_node
 from sesame_ros.answer import Outcome
 from sesame_ros.errors import ErrorCode
+from sesame_ros.msg import Answer
 from sesame_ros.node.outputs import image_message
 from sesame_ros.samples import PHOTOS
+from sesame_ros.srv import Ask
 
 NAMESPACE = "/soak"
 TIMEOUT = 15.0

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 
 from geometry_msgs.msg import PoseStamped
-from sesame_ros.msg import Answer
 
+from sesame_ros.msg import Answer
 from sesame_ros.node.client import SesameClient
 
 

@@ -1,4 +1,4 @@
-"""`make demo`: start the node, publish a photo as a camera would, and ask two questions over ROS."""
+"""`make demo`: start the node, publish a photo, and ask two questions over ROS."""
 
 import os
 import random
@@ -38,7 +38,8 @@ def ask_all(client: SesameClient) -> bool:
     publisher.join()
     for answer in answers:
         print(
-            f"\n> {answer.query}\n{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}{answer.error_msg}"
+            f"\n> {answer.query}\n{answer.outcome.name} (presence {answer.presence:.2f}): "
+            f"{answer.reply}{answer.error_msg}"
         )
         pictures.append(draw_overlay(photo, answer))
     write_image(OVERLAY, np.hstack(pictures))

@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchDescription
-
 CONFIG = Path(__file__).parents[1] / "config"
 # These override params_file, but only when they are given.
 TEXT_PARAMETERS = {
-    "model": "auto, small, sesame-small, sesame-7b, cascade-7b, a folder, a hub id or a YAML preset",
+    "model": "auto, small, sesame-small, sesame-7b, cascade-7b, a folder, a hub id or a preset",
     "device": "auto, cpu, cuda or cuda:N",
     "sam_backend": "torch or tensorrt",
     "quantize": "none, 8bit or 4bit",

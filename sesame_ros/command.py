@@ -31,7 +31,8 @@ _VERBS = (
 _LEAD = (
     rf"(?:{_VERBS})(?: (?:me|us))?(?: (?:up|over|down|back)(?= {_THE})|(?<=pick) up)?"
     r"|where(?:'s|'re|s| is| are| can i find| did i (?:put|leave))?"
-    r"|(?:if |whether )?(?:is there|are there|there is|there are|(?:do |can |did )?you (?:see|spot))"
+    r"|(?:if |whether )?(?:is there|are there|there is|there are"
+    r"|(?:do |can |did )?you (?:see|spot))"
     r"|see(?= " + _THE + r")|have you (?:seen|got)"
     r"|i(?:'d| would)? (?:like|want|need)(?: to (?:have|find|get))?|i(?:'m| am) looking for"
     r"|(?:can|could|may) i (?:have|get)"
@@ -46,8 +47,9 @@ _QUESTION = (
     r"describe|tell|explain|count|read|say|list|summari[sz]e)\b"
 )
 _CONDITIONAL = [
-    r"if (?:there(?: is|'s| are) no|there (?:isn't|aren't)(?: any)?|you (?:can't|cannot|don't|do not)"
-    r" (?:see|find)) (?P<first>.+?)(?:,? then|,| (?=(?:segment|find|bring|get|show|fetch) )) ?(?P<second>.+)",
+    r"if (?:there(?: is|'s| are) no|there (?:isn't|aren't)(?: any)?"
+    r"|you (?:can't|cannot|don't|do not) (?:see|find)) (?P<first>.+?)"
+    r"(?:,? then|,| (?=(?:segment|find|bring|get|show|fetch) )) ?(?P<second>.+)",
     r"(?P<first>.+?)[,.;]? (?:or else|otherwise|(?:or,? )?if (?:not|there (?:is|are) none|there"
     r" isn't one))[,:]? (?P<second>.+)",
 ]

@@ -13,7 +13,9 @@ from sesame_ros.options import Options
 
 OK, NOTE, FAIL = "ok", "note", "FAIL"
 Findings = Iterator[tuple[str, str]]
-_REQUIRED = "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image".split()
+_REQUIRED = (
+    "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image"
+).split()
 _OPTIONAL = {
     "rclpy": "the node; source your ROS installation",
     "sesame_ros.msg": "the node; build the package with colcon and source the workspace",
@@ -65,10 +67,8 @@ def _imports(name: str) -> tuple[str, str]:
     try:
         return OK, f"{name} {getattr(importlib.import_module(name), '__version__', '')}"
     except Exception as error:  # a mismatched binary raises all sorts
-        return (
-            FAIL,
-            f"{name} does not import ({error}): install requirements.txt; torchvision must match torch",
-        )
+        advice = "install requirements.txt; torchvision must match torch"
+        return FAIL, f"{name} does not import ({error}): {advice}"
 
 
 def _machine(options: Options) -> Findings:
@@ -80,10 +80,7 @@ def _machine(options: Options) -> Findings:
     from sesame_ros.models.runtime import Runtime
 
     if find_spec("cv_bridge") and not numpy.__version__.startswith("1."):
-        yield (
-            NOTE,
-            "cv_bridge, which other nodes use, breaks beside NumPy 2: install with constraints-ros.txt",
-        )
+        yield NOTE, "cv_bridge breaks beside NumPy 2: install with constraints-ros.txt"
     runtime = Runtime.choose(options.device, options.precision)
     yield (
         OK,
@@ -112,11 +109,12 @@ def _model(options: Options) -> Findings:
     for text, present in ((COFFEE.true[0], True), (COFFEE.false[0], False)):
         answer = engine.ask(scene, text)
         right = answer.outcome is not Outcome.ERROR and (answer.presence >= 0.5) == present
-        said = f"{text!r} ({'there' if present else 'not there'}): {answer.outcome.name}, presence {answer.presence:.2f}"
-        yield (
-            OK if right else FAIL,
-            f"{said}, {answer.latency:.1f} s: {answer.reply or answer.error_msg!r}",
+        finding = (
+            f"{text!r} ({'there' if present else 'not there'}): {answer.outcome.name}, "
+            f"presence {answer.presence:.2f}, {answer.latency:.1f} s: "
+            f"{answer.reply or answer.error_msg!r}"
         )
+        yield OK if right else FAIL, finding
         if present and answer.instances:
             mask = answer.instances[0].mask
             on_cup = mask[_CUP].sum() > max(0.4 * mask.sum(), 0.1 * mask[_CUP].size)

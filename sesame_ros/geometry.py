@@ -30,7 +30,7 @@ class Intrinsics:
 
 
 def locate(answer: Answer, depth: np.ndarray, camera: Intrinsics) -> None:
-    """Give each instance and alternative its box. `depth` is in metres; 0, NaN and inf are unknown."""
+    """Box each instance and alternative. `depth` is in metres; 0, NaN and inf are unknown."""
     for instance in (*answer.instances, *answer.alternatives):
         _locate(instance, depth, camera)
         if instance.box3d is None:

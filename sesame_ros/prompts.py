@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Wording:
-    """`{asked}` is the expression and `{instead}` its correction. Inference asks the first question."""
+    """`{asked}` is the expression, `{instead}` its correction. Inference asks question 0."""
 
     questions: tuple[str, ...]
     confirmations: tuple[str, ...]  # each is followed by [SEG] and a full stop
@@ -22,8 +22,8 @@ WORDINGS = {
             "If it is not, say so, and mention any similar object that you see.",
             "Segment {asked}, provided that the picture shows it. Otherwise tell me that it is "
             "missing, and what comes closest.",
-            "I am after {asked}. Mask it if it is in view; if not, deny it and offer the nearest match.",
-            "Does this view contain {asked}? Reply with a mask, or with a denial and any look-alike.",
+            "I am after {asked}. Mask it if it is in view; if not, deny it and offer a match.",
+            "Does this view contain {asked}? Give a mask, or a denial and any look-alike.",
             "Check the photo for {asked}, and segment it only if it is really there.",
             "Please segment {asked}.",
         ),

@@ -59,7 +59,7 @@ def build_engine(trt: Any, logger: Any, graph: Path) -> bytes:
 
 
 class TensorRtEncoder:
-    """Reads and writes torch's tensors on torch's current stream, so nothing is copied or awaited."""
+    """Uses torch's tensors and torch's current stream, so nothing is copied or awaited."""
 
     def __init__(self, trt: Any, logger: Any, plan: bytes, sam: Sam) -> None:
         self._logger, self._runtime = logger, trt.Runtime(logger)  # both must outlive the engine

@@ -14,8 +14,14 @@ from sesame_ros.models.hub import fetch, load_pretrained
 from sesame_ros.models.lmm import branching_mask
 from sesame_ros.models.sesame import Sesame
 
-STOCK = "one stock transformers pass each of SmolVLM-256M (one tile), DETR and SAM ViT-B, in float32 at default sizes"
-ORIGINAL = "the original's method: no KV cache, so the vision tower runs for every token, and SAM's encoder for every query"
+STOCK = (
+    "one stock transformers pass each of SmolVLM-256M (one tile), DETR and SAM ViT-B, "
+    "in float32 at default sizes"
+)
+ORIGINAL = (
+    "the original's method: no KV cache, so the vision tower runs for every token, "
+    "and SAM's encoder for every query"
+)
 _STOCK_MODELS = {
     "HuggingFaceTB/SmolVLM-256M-Instruct": "AutoModelForImageTextToText",
     "facebook/detr-resnet-50": "AutoModelForObjectDetection",

@@ -51,7 +51,7 @@ def matmul_rates(runtime: Runtime) -> dict[str, float]:
 
 
 def encoder_efficiency(engine: Engine, image: np.ndarray) -> dict[str, Any]:
-    """`share` is the time that its products would take at those rates, over the time that it takes."""
+    """`share` is the time that its products would take at those rates, over its own time."""
     encoders: dict[str, Callable[[], Any]] = {}
     if isinstance(engine, CascadeEngine):
         parts, box = engine.finder.encoders, torch.tensor([[0.2, 0.2, 0.8, 0.8]])

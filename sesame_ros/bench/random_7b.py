@@ -61,12 +61,11 @@ def random_engine(runtime: Runtime, sizes: Sizes) -> SesameEngine:
     runtime.require(
         bytes_needed(model.state_dict(), runtime, 0), "the 7B model", "Use a larger GPU."
     )
-    half = ("lmm.", "sam.image_encoder.")
-    weights = {
-        name: torch.empty_like(each, device=runtime.device, dtype=runtime.dtype if name.startswith(half) else None)
-        .normal_(mean=float("norm" in name and name.endswith("weight")), std=0.02)
-        for name, each in model.state_dict().items()
-    }  # fmt: skip
+    weights = {}
+    for name, empty in model.state_dict().items():
+        dtype = runtime.dtype if name.startswith(("lmm.", "sam.image_encoder.")) else None
+        weights[name] = torch.empty_like(empty, device=runtime.device, dtype=dtype)
+        weights[name].normal_(mean=float("norm" in name and name.endswith("weight")), std=0.02)
     model.load_state_dict(weights, assign=True)
     return SesameEngine(
         "random-7b", runtime, model.eval().requires_grad_(False).to(runtime.device), Manner()

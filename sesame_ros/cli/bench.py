@@ -88,6 +88,7 @@ def _table(result: dict[str, Any]) -> str:
     return "\n".join(
         [
             *lines,
-            f"Peak memory: {result['peak_memory_mb']} MB, and {result['peak_gpu_memory_mb']} MB on the GPU",
+            f"Peak memory: {result['peak_memory_mb']} MB, "
+            f"and {result['peak_gpu_memory_mb']} MB on the GPU",
         ]
     )

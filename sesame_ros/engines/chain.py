@@ -16,8 +16,8 @@ from sesame_ros.progress import Progress
 _QUESTION = (
     "Decide whether the picture shows what I ask for, and open your reply with Yes or No. "
     'Asked for a kettle that is there, you would reply "Yes, I see a kettle." '
-    'Asked for a blue towel when the only towel is green, you would reply "No, I see no blue towel. '
-    'Did you mean the green towel?" Now I ask for: {thing}'
+    "Asked for a blue towel when the only towel is green, you would reply "
+    '"No, I see no blue towel. Did you mean the green towel?" Now I ask for: {thing}'
 )
 
 

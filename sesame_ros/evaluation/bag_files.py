@@ -40,9 +40,8 @@ class Bag:
         self.problems: list[str] = []
         with closing(self._open()) as reader:
             self.topics = {each.topic: each.msgtype for each in reader.connections if each.msgcount}
-        if (
-            version := int((self._metadata().get("custom_data") or {}).get(VERSION_KEY, 1))
-        ) > FORMAT_VERSION:
+        version = int((self._metadata().get("custom_data") or {}).get(VERSION_KEY, 1))
+        if version > FORMAT_VERSION:
             raise DataError(
                 f"{path} has format version {version}; this release reads up to {FORMAT_VERSION}"
             )
@@ -61,7 +60,8 @@ class Bag:
         except Exception as error:  # each storage library raises its own types
             count = self._metadata().get("message_count", "its")
             raise DataError(
-                f"the bag {self.path} is missing, truncated or corrupt, and none of {count} messages can be read: {error}"
+                f"the bag {self.path} is missing, truncated or corrupt, "
+                f"and none of {count} messages can be read: {error}"
             ) from error
         return reader
 
@@ -81,6 +81,9 @@ class Bag:
                     left -= 1
             except Exception as error:
                 cause = str(error)
-        problem = f"the bag {self.path} is truncated or corrupt: {left} messages on {', '.join(topics)} cannot be read ({cause})"
+        problem = (
+            f"the bag {self.path} is truncated or corrupt: "
+            f"{left} messages on {', '.join(topics)} cannot be read ({cause})"
+        )
         if left > 0 and problem not in self.problems:
             self.problems.append(problem)

@@ -31,13 +31,20 @@ def from_bag(bag: Bag, names: Sequence[str], limit: int | None) -> Source:
                 encode_mask(to_mask(m)) if m.width else None for m in (message.mask, message.ignore)
             )
             samples[message.id] = Sample(
-                message.id, message.dataset, Path(message.photo or message.id), "", message.present,
-                StoredShape(mask, ignore), message.kind, true_expressions=tuple(message.true_expressions),
-            )  # fmt: skip
+                message.id,
+                message.dataset,
+                Path(message.photo or message.id),
+                "",
+                message.present,
+                StoredShape(mask, ignore),
+                message.kind,
+                true_expressions=tuple(message.true_expressions),
+            )
     if not samples:
         raise DataError(
             "; ".join(bag.problems)
-            or f"{bag.path} holds no ground truth: give --truth for recorded answers, or --questions for a camera's bag"
+            or f"{bag.path} holds no ground truth: give --truth for recorded answers, "
+            "or --questions for a camera's bag"
         )
     if untold := queries.keys() - samples.keys():
         bag.problems.append(f"{len(untold)} queries have no ground truth, and are not scored")

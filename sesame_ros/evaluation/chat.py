@@ -1,4 +1,4 @@
-"""An OpenAI-compatible chat endpoint, with retries, and replies kept so that none is paid for twice."""
+"""An OpenAI-compatible chat endpoint, with retries, and a store of its replies."""
 
 from __future__ import annotations
 

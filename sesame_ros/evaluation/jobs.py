@@ -26,7 +26,10 @@ from sesame_ros.images import read_image
 from sesame_ros.models.runtime import Runtime
 from sesame_ros.options import Options
 
-_DETR_NOTE = "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, which holds the RefCOCO photos."
+_DETR_NOTE = (
+    "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, "
+    "which holds the RefCOCO photos."
+)
 
 
 @dataclass
@@ -88,7 +91,7 @@ class EvalJob:
         shuffle_photos: bool = False,
         swap_seg: bool = False,
     ) -> dict[str, Any] | None:
-        """Under accelerate, every process needs the same `out`, and only the first returns scores."""
+        """Under accelerate, all processes share `out`, and only the first returns scores."""
         bag = Bag(self.data) if is_bag(self.data) else None
         recorded = bag is not None and bool(bag.topics_of(ANSWER)) and not rerun
         if truth and not recorded:

@@ -53,7 +53,7 @@ NAMES = (*RATIOS, "calibration_error")
 
 
 def _sums_by_photo(predictions: Sequence[Prediction]) -> np.ndarray:
-    """(photos, 2 * ratios + bins + 1): the ratios' parts, each bin's excess of presence, a count."""
+    """(photos, 2 * ratios + bins + 1): the ratios' parts, each bin's excess, a count."""
     photos = {photo: index for index, photo in enumerate(sorted({p.photo for p in predictions}))}
     sums = np.zeros((len(photos), 2 * len(RATIOS) + BINS + 1))
     for p in predictions:

@@ -107,6 +107,7 @@ def evaluate(
             summary[f"{name}_unrated"] = len(rated) - len(known)
         if failures:
             problems.append(
-                f"{name} is not given: {scores[f'{name}_unrated']} suggestions were not rated ({failures[-1]})"
+                f"{name} is not given: {scores[f'{name}_unrated']} suggestions "
+                f"were not rated ({failures[-1]})"
             )
     return {**scores, "problems": [*source.problems, *problems]}

@@ -1,4 +1,4 @@
-"""A list of questions over a robot's ordinary camera bag. There is no truth, so nothing is scored."""
+"""A list of questions over a robot's ordinary camera bag. With no truth, nothing is scored."""
 
 from __future__ import annotations
 

@@ -36,7 +36,8 @@ def samples(image: Any, encoding: str, max_megapixels: float = MAX_MEGAPIXELS) -
     rows = image.height * 3 // 2 if encoding in _PLANAR else image.height
     if image.step < row:
         raise _bad(
-            f"step {image.step} is too small for width {image.width} in {encoding}, which needs {row}"
+            f"step {image.step} is too small for width {image.width} in {encoding}, "
+            f"which needs {row}"
         )
     if len(image.data) < rows * image.step:
         raise _bad(

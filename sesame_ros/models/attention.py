@@ -31,7 +31,7 @@ def attend(
     bias: Callable[[slice], torch.Tensor] | None = None,
     scale: float | None = None,
 ) -> torch.Tensor:
-    """All are (heads, tokens, width). `bias` makes some heads' biases, which are too large to hold."""
+    """All are (heads, tokens, width). `bias` makes some heads' biases: all would be too large."""
     heads, tokens, width = query.shape
     scale = scale or width**-0.5
     whole = query.is_cuda or torch.jit.is_tracing()

@@ -135,9 +135,8 @@ def _score_phrases(
     # Relations: where else the phrase is, as seen from this region.
     elsewhere, other = logits.where(overlap[:, None] < 0.4, -3).max(2)
     offset = _centres(proposed[other]) - _centres(boxes)[:, None]
-    sizes = (proposed[other][..., 2:] - proposed[other][..., :2]) + (boxes[:, 2:] - boxes[:, :2])[
-        :, None
-    ]
+    own_sizes = boxes[:, None, 2:] - boxes[:, None, :2]
+    sizes = proposed[other][..., 2:] - proposed[other][..., :2] + own_sizes
     gap = (offset.abs() - sizes / 2).amax(2)
 
     affinity, closeness = encoders.label_affinity(phrases)
@@ -183,10 +182,10 @@ def _layout(frame: Frame, regions: Sequence[int]) -> torch.Tensor:
     peers = (classes @ found.classes.T) * relative_size.clamp(max=1)
     peers = peers * (box_iou(boxes, found.boxes) < 0.7)
     offset = _centres(found.boxes) - _centres(boxes)[:, None]
+    sides = [sign * offset[..., axis] > 0 for axis in (0, 1) for sign in (-1, 1)]
     left, right, above, below, larger = (
-        (peers * side).sum(1).clamp(max=3)
-        for side in (*(sign * offset[..., axis] > 0 for axis in (0, 1) for sign in (-1, 1)), relative_size > 1)
-    )  # fmt: skip
+        (peers * side).sum(1).clamp(max=3) for side in (*sides, relative_size > 1)
+    )
     centre = 4 * _centres(boxes) - 2
     cut = (boxes[:, :2] < 0.01).float(), (boxes[:, 2:] > 0.99).float()
     columns = [

@@ -21,7 +21,7 @@ _WEIGHT_FILES = {
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """The files that hold the weights, or should, by the index. Empty if there is no sign of any."""
+    """The files that hold the weights, or should, by the index. Empty with no sign of any."""
     for name in _WEIGHT_FILES:
         if (index := folder / f"{name}.index.json").exists():
             shards = [

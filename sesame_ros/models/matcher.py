@@ -121,7 +121,7 @@ def batch(evidences: list[Evidence]) -> Evidence:
 
 @dataclass
 class Matcher:
-    """Judges trained from different seeds, averaged, with the encoders that they were trained on."""
+    """Judges trained from different seeds, averaged, and the encoders that they learned from."""
 
     encoders: EncoderConfig
     lexicon: Lexicon

@@ -52,7 +52,7 @@ class BoxProjection(nn.Module):
     def forward(
         self, states: torch.Tensor, image_states: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """(n, width) and (cells, 2, width) -> each cell's logit (n, cells) and box (n, cells, 4)."""
+        """(n, width) and (cells, 2, width) -> logits (n, cells) and boxes (n, cells, 4)."""
         centres = self.centres(len(image_states)).to(states.device)
         place = torch.cat([4 * centres - 2, (4 * centres - 2).square()], 1)
         cells = self.cells(torch.cat([self.norm(image_states.float()).flatten(1), place], 1))

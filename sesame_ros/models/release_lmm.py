@@ -51,8 +51,9 @@ class ReleaseTokenizer:
         names = {id_: name for name, id_ in self.added.items()}
         known = [id_ for id_ in ids if id_ in names or 0 <= id_ < self.pieces.vocab_size()]
         words: list[str] = []
-        for added, run in groupby(known, names.__contains__):
-            words += [names[id_] for id_ in run] if added else [self.pieces.decode(list(run))]
+        for added, group in groupby(known, names.__contains__):
+            run = list(group)
+            words += [names[id_] for id_ in run] if added else [self.pieces.decode(run)]
         return " ".join(filter(None, words))
 
 

@@ -120,7 +120,7 @@ class Camera:
             recent.clear()  # time went back, and the old stamps will come round again
         recent.append(message)
         for frame in self._in_use:
-            # With equal or missing stamps, a much later message would look as near as the right one.
+            # With equal or missing stamps, a much later message would look just as near.
             if frame is self.newest or time.monotonic() - frame.arrived_steady < 0.1:
                 frame.offer(part, message)
 
@@ -133,7 +133,7 @@ class Camera:
         return sum(arrival > since for arrival in self._arrivals) / _RATE_WINDOW
 
     def age(self, frame: Frame) -> float:
-        """Simulated seconds, since nothing moves in a pause; real ones if the clock cannot be used."""
+        """Simulated seconds, since nothing moves in a pause; real ones if the clock jumped."""
         now = self._now()
         if 0 < frame.arrived <= now:
             return (now - frame.arrived) / 1e9

@@ -36,9 +36,8 @@ class Diagnostics:
             self._errors += 1
             if answer.error_code in _MODEL_FAULTS:
                 self._model_fault = answer.error_msg
-            log.warning(
-                f"{answer.query[:80]!r}: {ErrorCode(answer.error_code).name}: {answer.error_msg[:300]!r}"
-            )
+            code = ErrorCode(answer.error_code).name
+            log.warning(f"{answer.query[:80]!r}: {code}: {answer.error_msg[:300]!r}")
         else:
             self._model_fault = ""
             self._latencies.append(latency)

@@ -138,19 +138,15 @@ class Dispatcher:
         """Fail what is overdue, and give the worker the oldest job that has a frame."""
         settings, now = self._parameters.settings, time.monotonic()
         for job in self._jobs():
-            objection = (
-                None
-                if job.frame
-                else self.camera.objection(self.camera.newest, settings, job.not_before)
-            )
-            if (
-                objection
-                and not job.not_before
-                and now >= min(job.arrived + settings.frame_wait, job.deadline)
-            ):
+            objection = None
+            if not job.frame:
+                objection = self.camera.objection(self.camera.newest, settings, job.not_before)
+            waited_enough = now >= min(job.arrived + settings.frame_wait, job.deadline)
+            if objection and waited_enough and not job.not_before:
                 self.fail(job, objection)
             elif now >= job.deadline:
-                cause = f"no answer within {job.deadline - job.arrived:.1f} s: {objection or 'at the stage ' + job.stage}"
+                held_up = objection or f"at the stage {job.stage}"
+                cause = f"no answer within {job.deadline - job.arrived:.1f} s: {held_up}"
                 self.fail(job, SesameError(cause, ErrorCode.TIMEOUT))
             elif objection:
                 self._enter(job, "waiting_for_frame")

@@ -1,4 +1,4 @@
-"""The four ways to ask: two topics, a service and an action. Each hands a query to the dispatcher."""
+"""The four ways to ask: two topics, a service and an action. All go to the dispatcher."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The lifecycle node. Follow a query through endpoints.py, dispatcher.py, worker.py and outputs.py."""
+"""The lifecycle node. A query goes through endpoints.py, dispatcher.py, worker.py, outputs.py."""
 
 from __future__ import annotations
 

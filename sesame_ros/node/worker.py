@@ -110,7 +110,7 @@ def _add_3d(answer: Answer, frame: Frame, settings: Settings) -> None:
         stamped = frame.stamp and nanoseconds(depth.header.stamp)
         if stamped and frame.offset(depth) > settings.max_depth_offset:
             raise SesameError(
-                f"the nearest depth is {frame.offset(depth):.2f} s from the frame (max_depth_offset)"
+                f"the nearest depth is {frame.offset(depth):.2f} s off (max_depth_offset)"
             )
         locate(answer, to_metres(depth, *size), to_intrinsics(info, *size))
     except SesameError as error:

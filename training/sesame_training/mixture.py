@@ -39,7 +39,7 @@ class _Dataset:
         ]
 
     def draw(self, count: int, true_share: float, rng: random.Random) -> list[Entry]:
-        """Sides are drawn before the photo, so that what photos happen to hold cannot tilt the ratio."""
+        """Sides are drawn before the photo, so that what photos hold cannot tilt the ratio."""
         sides = [rng.random() < true_share for _ in range(count)]
         if len(self.pools) == 1:
             sides = list(self.pools) * count

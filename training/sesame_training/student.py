@@ -19,7 +19,7 @@ _UNUSED = ("iou_prediction_head", *(f"output_hypernetworks_mlps.{index}" for ind
 
 
 class Student:
-    """`recipe.base.lmm` may be a release or an earlier training output. Nothing of either is reset."""
+    """`recipe.base.lmm` may be a release or an earlier training output. Neither is reset."""
 
     def __init__(self, recipe: SesameRecipe, runtime: Runtime) -> None:
         torch.manual_seed(recipe.seed)

@@ -1,4 +1,4 @@
-"""Model-labelled conversations: the base LMM's own answers, so that training does not erase them."""
+"""Model-labelled conversations: the base LMM's own answers, for training to preserve."""
 
 from __future__ import annotations
 

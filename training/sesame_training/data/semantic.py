@@ -1,4 +1,4 @@
-"""Semantic segmentation as queries: each class in a photo is true, and some that are not in it are false."""
+"""Semantic segmentation as queries: a photo's classes are true, and some others are false."""
 
 from __future__ import annotations
 

@@ -19,10 +19,11 @@ from sesame_training.data.local_llm import LocalChat
 
 KINDS = ("object", "attribute", "relation")
 MAX_CHARACTERS = 300
-_REWRITE = """Below is a JSON list of phrases, each true of some object in one photo. Rewrite each so \
-that it fits nothing in that photo, by changing exactly one element: the object, an attribute, or a \
-relation. Keep it natural and plausible. Do not name anything that another phrase shows to be there. \
-Do not just swap left for right or big for small, since that often fits another object.
+_REWRITE = """Below is a JSON list of phrases, each true of some object in one photo. \
+Rewrite each so that it fits nothing in that photo, by changing exactly one element: the object, \
+an attribute, or a relation. Keep it natural and plausible. Do not name anything that another \
+phrase shows to be there. Do not just swap left for right or big for small, since that often \
+fits another object.
 
 Reply with a JSON list alone, one entry for each phrase and in their order. For example, for
 ["striped mug by the kettle", "child holding a kite", "brown horse"]

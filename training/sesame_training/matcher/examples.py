@@ -54,11 +54,11 @@ def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:
     }
     lists = datasets.read_data_file(path)
     held = [sorted({box["category_id"] for box in boxes}) for boxes in lists.values()]
-    for image_id, annotations in lists.items():
+    for image_id, listed in lists.items():
         rng = random.Random(f"{seed}/{image_id}")
         photo = files[int(image_id)]
         boxes: dict[int, list[Box]] = defaultdict(list)
-        for annotation in annotations:
+        for annotation in listed:
             boxes[annotation["category_id"]].append(annotation["bbox"])
         visible = [c for c in boxes if max(min(box[2:]) for box in boxes[c]) >= MIN_BOX_SIDE]
         for category in rng.sample(visible, min(len(visible), CLASSES_PER_PHOTO)):

@@ -1,0 +1,89 @@
+import shutil
+
+import pytest
+import torch
+from PIL import Image
+
+from helpers import iou
+from sesame_ros.answer import Outcome, Query
+from sesame_ros.bench.baselines import generate_uncached
+from sesame_ros.engines.loading import load_engine
+from sesame_ros.images import read_image
+from sesame_ros.models.generation import Generator
+from sesame_ros.models.hub_lmm import HubLmm
+from sesame_ros.models.runtime import Runtime
+from sesame_ros.progress import Progress
+from sesame_ros.samples import COFFEE, PHOTOS
+
+CPU = Runtime.choose("cpu", "float32")
+QUESTIONS = ["Segment both shapes.", "Hi", "Is there a rather long purple elephant in the image?"]
+
+
+@pytest.fixture(scope="module", params=["llava", "qwen", "HuggingFaceTB/SmolVLM-256M-Instruct"])
+def lmm(request, tiny_lmms):
+    return HubLmm(tiny_lmms.get(request.param, request.param), CPU)
+
+
+@torch.inference_mode()
+def test_cached_batched_and_uncached_runs_agree(release, release_engine):
+    engine, image = release_engine, read_image(release.parent / "images/portrait.png")
+    scene, ids = engine.observe(image), [engine.model.lmm.question_ids(q) for q in QUESTIONS]
+    prefix = engine.prefix(scene, Progress())
+    engine.prefix(engine.observe(COFFEE.read()), Progress())  # another frame takes the cache
+    batched = engine.generator.generate(prefix, ids, 16, forks=2)
+    assert len(batched[0][0].seg_states) == 2
+    for question, (together, *_) in zip(ids, batched, strict=True):
+        [[alone]] = engine.generator.generate(prefix, [question], 16)
+        uncached, masks = generate_uncached(engine.model, image, question, 16)
+        assert together.ids == alone.ids == uncached
+        ours = engine.masks(scene, together, Progress())
+        theirs = [mask for mask in masks if mask.any()]
+        assert all(iou(*pair) > 0.999 for pair in zip(ours, theirs, strict=True))
+
+
+@torch.inference_mode()
+def test_replies_equal_those_of_transformers_own_generate(lmm):
+    image, generator = COFFEE.read(), Generator(lmm)
+    prefix = generator.prefix(lmm.image_prompt(image))
+    ours = generator.generate(prefix, [lmm.question_ids(each) for each in QUESTIONS], 6)[2][0].ids
+    content = [{"type": "image"}, {"type": "text", "text": QUESTIONS[2]}]
+    turn = [{"role": "user", "content": content}]
+    text = lmm.processor.apply_chat_template(turn, add_generation_prompt=True)
+    tile = getattr(lmm.processor.image_processor, "max_image_size", None)
+    one_tile = {"do_image_splitting": False, "size": tile} if tile else {}
+    inputs = lmm.processor(
+        text=text, images=[Image.fromarray(image)], return_tensors="pt", **one_tile
+    )
+    theirs = lmm.model.generate(
+        **inputs, max_new_tokens=6, do_sample=False, eos_token_id=lmm.eos_id
+    )
+    assert ours == theirs[0, inputs["input_ids"].shape[1] :].tolist()
+
+
+def test_typed_tokens_stay_text(lmm):
+    special = lmm.processor.tokenizer.get_added_vocab()
+    typed = " ".join(["[SEG]", *special])
+    assert not set(lmm.text_ids(typed)) & {lmm.seg_id, *special.values()}
+    assert lmm.text(lmm.text_ids("a [SEG] <image>")) == "a [SEG] <image>"
+
+
+@torch.inference_mode()
+def test_token_steps_compile_into_one_graph_and_agree(tiny_lmms):
+    lmm = HubLmm(tiny_lmms["llava"], CPU)
+    plain, compiled = Generator(lmm), Generator(lmm)
+    compiled.compile(backend="eager", fullgraph=True)
+    for photo in PHOTOS[:2]:
+        prompt, question = lmm.image_prompt(photo.read()), lmm.question_ids(photo.name)
+        one, other = (g.generate(g.prefix(prompt), [question], 8)[0][0] for g in (plain, compiled))
+        assert one.ids == other.ids
+
+
+def test_the_papers_chain_runs_from_a_preset(release, tiny_lmms, tmp_path):
+    shutil.copytree(tiny_lmms["llava"], tmp_path / "talker")
+    (tmp_path / "chain.yaml").write_text(f"engine: chain\nlmm: talker\ncheckpoint: {release}")
+    engine = load_engine(str(tmp_path / "chain.yaml"))
+    scene = engine.observe(read_image(release.parent / "images/landscape.png"))
+    answer = engine.ask(scene, "bring me the red square")
+    assert answer.outcome is not Outcome.ERROR and 0 < answer.presence < 1
+    assert "red square" in answer.reply
+    assert engine.ask(scene, Query("What is this?")).outcome is Outcome.REPLY

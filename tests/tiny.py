@@ -1,0 +1,132 @@
+"""Real architectures with tiny random weights, and a dataset of coloured squares."""
+
+import json
+import pickle
+
+import numpy as np
+import torch
+import transformers as hf
+from PIL import Image
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+from sesame_ros.evaluation.datasets import COCO_PHOTOS
+
+WIDTHS = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
+TEXT = {**WIDTHS, "num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range": 0.2}
+COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
+
+
+def tokenizer(*special):
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    core = Tokenizer(models.BPE({letter: id_ for id_, letter in enumerate(alphabet)}, []))
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
+    core.add_special_tokens(["<end>", *special])
+    return hf.PreTrainedTokenizerFast(tokenizer_object=core, eos_token="<end>")
+
+
+def chat_template(image):
+    return (
+        "{% for m in messages %}{{ m.role[0] }}:{% for part in m.content %}"
+        "{{ part.text if part.type == 'text' else '" + image + "' }}{% endfor %}<end>{% endfor %}"
+        "{% if add_generation_prompt %}a:{% endif %}"
+    )
+
+
+def _save(folder, model_class, config, processor=None):
+    torch.manual_seed(0)
+    model_class(config).save_pretrained(folder)
+    if processor:
+        processor.save_pretrained(folder)
+    return folder
+
+
+def llava(folder):
+    words = tokenizer("<image>")
+    config = hf.LlavaConfig(
+        hf.CLIPVisionConfig(**WIDTHS, num_attention_heads=2, image_size=32, patch_size=8),
+        hf.LlamaConfig(**TEXT, vocab_size=len(words)),
+        image_token_index=words.convert_tokens_to_ids("<image>"),
+    )
+    processor = hf.LlavaProcessor(
+        hf.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32),
+        words,
+        patch_size=8,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+        chat_template=chat_template("<image>"),
+    )
+    return _save(folder, hf.LlavaForConditionalGeneration, config, processor)
+
+
+def qwen(folder):
+    marks = ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>", "<|video_pad|>"]
+    words = tokenizer(*marks)
+    names = ("vision_start", "image", "vision_end", "video")
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 3, 3]}
+    config = hf.Qwen2VLConfig(
+        text_config={**TEXT, "vocab_size": len(words), "rope_parameters": rope},
+        vision_config={"depth": 1, "embed_dim": 32, "hidden_size": 32, "num_heads": 2},
+        **{
+            f"{name}_token_id": words.convert_tokens_to_ids(mark)
+            for name, mark in zip(names, marks, strict=True)
+        },
+    )
+    processor = hf.Qwen2VLProcessor(
+        hf.Qwen2VLImageProcessor(size={"shortest_edge": 56 * 56, "longest_edge": 112 * 112}),
+        words,
+        hf.Qwen2VLVideoProcessor(),
+        chat_template=chat_template("".join(marks[:3])),
+    )
+    return _save(folder, hf.Qwen2VLForConditionalGeneration, config, processor)
+
+
+def llama(folder):
+    words = tokenizer()
+    words.chat_template = "{{ messages[0].content }}<end>"
+    return _save(folder, hf.LlamaForCausalLM, hf.LlamaConfig(**TEXT, vocab_size=len(words)), words)
+
+
+def sam(folder):
+    encoder = {"hidden_size": 16, "mlp_dim": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    encoder |= {"image_size": 256, "global_attn_indexes": [1], "initializer_range": 0.05}
+    config = hf.SamConfig(vision_config=encoder, prompt_encoder_config={"image_size": 256})
+    model = hf.SamModel(config)
+    generator = torch.Generator().manual_seed(0)
+    for name, parameter in model.named_parameters():
+        if "positional_embedding" in name:
+            parameter.data.normal_(generator=generator)
+        elif parameter.ndim > 1:
+            parameter.data.normal_(std=parameter[0].numel() ** -0.5, generator=generator)
+    model.save_pretrained(folder)
+    return folder
+
+
+def dataset(root, splits=("train",) * 3 + ("val",) * 3):
+    """Each photo has a square on each side. Their colours are true, and the third is false."""
+    folder, photos = root / "refer_seg/fprefcoco", root / "refer_seg" / COCO_PHOTOS
+    folder.mkdir(parents=True)
+    photos.mkdir(parents=True)
+    refs, images, annotations, names = [], [], [], list(COLOURS)
+    for image_id, split in enumerate(splits):
+        pixels = np.full((48, 64, 3), 120 + image_id % 100, np.uint8)
+        name = f"COCO_train2014_{image_id:012d}.jpg"
+        images.append({"id": image_id, "file_name": name, "width": 64, "height": 48})
+        for side, x in enumerate((4, 36)):
+            colour, absent = names[(image_id + side) % 3], names[(image_id + 2) % 3]
+            pixels[12:36, x : x + 24] = COLOURS[colour]
+            ids = {"image_id": image_id, "category_id": 1}
+            outline = [x, 12, x + 24, 12, x + 24, 36, x, 36]
+            annotations.append(
+                {"id": len(refs), **ids, "segmentation": [outline], "bbox": [x, 12, 24, 24]}
+            )
+            false = {"sent": f"{absent} box", "gt_sent": f"{colour} box", "kind": "attribute"}
+            sentences = [{"sent": f"{colour} box"}, {**false, "is_false_premise": True}]
+            refs.append({"ref_id": len(refs), "ann_id": len(refs), "split": split, **ids})
+            refs[-1]["sentences"] = sentences[: 2 - side]
+        Image.fromarray(pixels).save(photos / name, quality=95)
+    categories = [{"id": 1, "name": "box"}, {"id": 2, "name": "ball"}]
+    instances = {"images": images, "annotations": annotations, "categories": categories}
+    (folder / "instances.json").write_text(json.dumps(instances))
+    (folder / "refs(berkeley_exclude_unified).p").write_bytes(pickle.dumps(refs, protocol=2))
+    return root
