@@ -6,6 +6,7 @@
 import json
 import sys
 import time
+from typing import Any
 
 import numpy as np
 from std_msgs.msg import Header
@@ -19,7 +20,8 @@ ROUNDS = 150
 
 
 def measure(peer: Peer, under_load: bool) -> dict[str, dict[str, float]]:
-    photo, load = COFFEE.read(), []
+    photo = COFFEE.read()
+    load: list[Any] = []
     seconds: dict[str, list[float]] = {"accept": [], "cancel": []}
     for round_ in trange(ROUNDS, desc="busy" if under_load else "idle", leave=False):
         load = [result for result in load if not result.done()]

@@ -6,6 +6,7 @@ import torch
 from hypothesis import settings
 
 import tiny
+from helpers import sesame
 from sesame_ros.engines.loading import load_engine
 from sesame_ros.images import read_image
 from sesame_ros.options import Options
@@ -58,3 +59,12 @@ def tiny_sam(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shapes_data(tmp_path_factory):
     return tiny.dataset(tmp_path_factory.mktemp("shapes"))
+
+
+@pytest.fixture(scope="session")
+def trained(shapes_data, tiny_lmms, tiny_sam, tmp_path_factory):
+    """A tiny SESAME that has learned the squares by heart."""
+    out = tmp_path_factory.mktemp("trained") / "model"
+    recipe = tiny.recipe(out.parent, tiny_lmms["llava"], tiny_sam, steps=260)
+    assert sesame("train", recipe, "--data", shapes_data, "--out", out, "--device", "cpu") == 0
+    return out

@@ -8,6 +8,16 @@ from socket import create_server
 
 from sesame_ros.cli import main
 
+# Boxes in the first desk frame, as x, y, width, height. Model-labelled.
+DESK = {
+    "mug": (443, 290, 46, 63),
+    "keyboard": (203, 256, 184, 55),
+    "near can": (44, 257, 42, 63),
+    "far can": (419, 131, 19, 41),
+    "tape": (537, 293, 72, 55),
+    "telephone": (420, 218, 92, 78),
+}
+
 
 def sesame(*arguments):
     """Run a command in this process, and return its exit status."""
@@ -56,3 +66,16 @@ def chat_server(reply):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/v1", requests
         server.shutdown()
+
+
+def evaluate(data, out, model, *flags):
+    """`sesame eval` on the split that the tiny model has learned: its exit status and scores."""
+    fixed = ["--device", "cpu", "--precision", "float32", "--split", "train"]
+    status = sesame("eval", data, "--out", out, "--model", model, *fixed, *flags)
+    path = out / "metrics.json"
+    return status, json.loads(path.read_text()) if path.exists() else None
+
+
+def comparable(scores):
+    names = ("queries", "errors", "see", "ciou", "giou", "correction_hit", "sentence_similarity")
+    return {name: round(scores[name], 2) for name in (*names, "calibration_error")}

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 
 import numpy as np
 import torch
@@ -129,4 +130,66 @@ def dataset(root, splits=("train",) * 3 + ("val",) * 3):
     instances = {"images": images, "annotations": annotations, "categories": categories}
     (folder / "instances.json").write_text(json.dumps(instances))
     (folder / "refs(berkeley_exclude_unified).p").write_bytes(pickle.dumps(refs, protocol=2))
+    return root
+
+
+def recipe(folder, lmm, sam_folder, **changes):
+    values = {
+        "base": {"lmm": str(lmm), "sam": str(sam_folder), "sam_size": 256},
+        "mixture": [{"kind": "referring", "datasets": ["fprefcoco"], "true_share": 0.6}],
+        "steps": 4,
+        "batch": 1,
+        "accumulation": 1,
+        "questions_per_photo": 6,
+        "masks_per_photo": 2,
+        "wording": "brief",
+        "max_reply_tokens": 32,
+        "lora": {"rank": 16, "alpha": 32, "targets": ["q_proj", "v_proj", "up_proj", "down_proj"]},
+        "losses": {"decision": 1},
+        "learning_rate": 1e-2,
+        "decoder_rate": 0.03,
+        "projection_rate": 0.3,
+        "warmup_steps": 5,
+        "precision": "float32",
+        "cache_features": True,
+        "validation": {"split": "val", "limit": 3},
+    }
+    (path := folder / "recipe.yaml").write_text(json.dumps(values | changes))
+    return path
+
+
+def every_source(root, recipe):
+    """The squares, under each name and in each format that a shipped recipe asks for."""
+    first = dataset(root, ("train",) * 3 + ("dev",)) / "refer_seg/fprefcoco"
+    instances = json.loads((first / "instances.json").read_text())
+    refs = pickle.loads((refs_path := next(first.glob("refs*"))).read_bytes())
+    for each in (*refs[4:], *instances["annotations"][4:]):  # another sort, to borrow from
+        each["category_id"] = 2
+    refs_path.write_bytes(pickle.dumps(refs))
+    (first / "instances.json").write_text(json.dumps(instances))
+    for part in getattr(recipe, "mixture", [recipe]):
+        for name in set(part.datasets) - {"ReasonSeg"}:
+            if not (first.parent / name).exists():
+                shutil.copytree(first, first.parent / name)
+    for link in ("refer_seg/images/saiapr_tc-12", "coco/train2017"):
+        (root / link).parent.mkdir(exist_ok=True)
+        (root / link).symlink_to(root / "refer_seg" / COCO_PHOTOS)
+    name, box = instances["images"][0]["file_name"], instances["annotations"][0]
+    turns = [{"from": "human", "value": "<image>\nWhat is it?"}, {"from": "gpt", "value": "Boxes."}]
+    shape = {"label": "target", "points": np.reshape(box["segmentation"], (-1, 2)).tolist()}
+    files = {
+        "llava_dataset/llava_instruct_150k.json": [{"image": name, "conversations": turns}],
+        "train-photo-boxes.json": {"0": instances["annotations"][:2]},
+        "refcocog-train-boxes.jsonl": {"file_name": name, "sent": "left box", "bbox": box["bbox"]},
+        "reason_seg/ReasonSeg/train/a.json": {
+            "text": ["What is red?"],
+            "is_sentence": True,
+            "shapes": [shape],
+            "false_premise_QA": [["What barks?", True, "No dog is here."]],
+        },
+    }
+    for path, content in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(json.dumps(content))
+    shutil.copy(root / "coco/train2017" / name, root / "reason_seg/ReasonSeg/train/a.jpg")
     return root

@@ -29,7 +29,7 @@ _LEAD_SECONDS = 3  # between the first message and the first query, for discover
 _TIMEOUT_SECONDS = 3600  # a replay measures answers, not punctuality
 
 
-def _make(kind: str, *values: Any, **named: Any) -> Any:
+def _make(kind: str, /, *values: Any, **named: Any) -> Any:
     return typestore().types[kind](*values, **named)
 
 

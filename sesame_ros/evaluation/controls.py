@@ -14,6 +14,7 @@ from sesame_ros.engines.base import Scene
 from sesame_ros.engines.replies import suggestions
 from sesame_ros.engines.sesame import SesameEngine, likeliest, seg_log_odds
 from sesame_ros.evaluation.samples import Sample, by_photo
+from sesame_ros.models.generation import Reply
 from sesame_ros.progress import Progress
 
 BATCH = 8
@@ -34,7 +35,8 @@ def probe(
     one in the same photo where there is one, else in the photo before.
     """
     counts: Counter[str] = Counter()
-    log_odds, earlier = [], []
+    log_odds: list[float] = []
+    earlier: list[Reply] = []
     for photo, group in tqdm(list(by_photo(samples)), desc="Scoring", unit="photo", leave=False):
         scene, things = scene_of(photo), [sample.text for sample in group]
         families = [

@@ -160,6 +160,7 @@ class Dispatcher:
     def _start(self, job: Job, settings: Settings) -> None:
         self.waiting.remove(job)
         self.running, job.frame = job, job.frame or self._frame_for(job, settings)
+        assert job.frame  # the camera had no objection
 
         def check() -> None:
             if job.result.done():

@@ -130,7 +130,7 @@ def markers_message(answer: Answer, header: Header) -> MarkerArray:
 
 def detections_message(answer: Answer, header: Header) -> Any:
     """The instances that are there and have 3D. Guesses and alternatives are no detections."""
-    detections = []
+    detections: list[Any] = []
     for instance in answer.instances if answer.outcome is not Outcome.UNCERTAIN else []:
         if box := instance.box3d:
             result = vision_msgs.ObjectHypothesisWithPose()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any
 
 from rcl_interfaces.msg import (
@@ -127,7 +127,7 @@ class Parameters:
             if self.model_is_loaded:
                 return f"{name} can change only while the node is unconfigured"
             try:
-                Options(**{name: value})
+                replace(Options(), **{name: value})
             except SesameError as error:
                 return str(error)
         return ""

@@ -24,11 +24,12 @@ class Student:
     def __init__(self, recipe: SesameRecipe, runtime: Runtime) -> None:
         torch.manual_seed(recipe.seed)
         self.base, self._recipe = recipe.base, recipe
-        start, manifest = fetch(recipe.base.lmm), {"heads": [], "has_adapter": False}
+        start = fetch(recipe.base.lmm)
+        manifest: dict[str, Any] = {"heads": [], "has_adapter": False}
         if continues := (start / trained.MANIFEST).exists():
             self.base, manifest = trained.read_manifest(start)
         self.model = model = trained.build(self.base, runtime)
-        self._inherited = manifest["heads"]
+        self._inherited: list[str] = manifest["heads"]
         lmm = model.lmm
         tables = [lmm.decoder.get_input_embeddings(), lmm.head] * (recipe.embeddings == "all")
         for table in tables:

@@ -59,7 +59,8 @@ def _is_text(value: Any) -> bool:
 
 
 def false_premises(source: Path, out: Path, llm: Remembered) -> dict[str, int]:
-    refs, photos = datasets.read_refs(source), defaultdict(list)
+    refs = datasets.read_refs(source)
+    photos: dict[int, list[tuple[dict[str, Any], str]]] = defaultdict(list)
     for ref in refs:
         true = [] if ref.get("no_target") else filter(datasets.is_true, ref["sentences"])
         ref["sentences"] = [sentence | {"is_false_premise": False} for sentence in true]

@@ -1,0 +1,118 @@
+"""A node in its own process, seen from a second ROS node that keeps all that it hears."""
+
+import itertools
+from array import array
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from rig import Peer, start_node
+from sesame_ros.msg import Answer, Correction
+from sesame_ros.node.outputs import image_message
+
+FAULTY = [str(Path(__file__).with_name("faulty_node.py"))]
+OUTPUTS = {
+    "answer": Answer,
+    "mask": Image,
+    "correction": Correction,
+    "overlay": Image,
+    "points": PointCloud2,
+    "markers": MarkerArray,
+}
+_numbers = itertools.count()
+
+
+class Live(Peer):
+    def __init__(self, namespace, process, log):
+        super().__init__(namespace)
+        self.namespace, self.process, self.log = namespace, process, log
+        self.heard = defaultdict(list)
+        for topic, kind in OUTPUTS.items():
+            self.node.create_subscription(kind, f"sesame/{topic}", self._keeper(topic), 200)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._keeper("health"), 10)
+
+    def _keeper(self, topic):
+        return lambda message: self.heard[topic].append(message)
+
+    def next(self, topic):
+        return self.until(lambda: self.heard[topic], 60).pop(0)
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, f"sesame/{service}")
+        try:
+            self.until(client.service_is_ready)
+            self.pause(0.1)  # for the node to discover this end
+            return self.result(client.call_async(kind.Request(**fields)))
+        finally:
+            self.node.destroy_client(client)
+
+    def set(self, **values):
+        changes = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        service = "set_parameters_atomically"
+        return self.call(SetParametersAtomically, service, parameters=changes).result
+
+    def health(self):
+        """The node's next diagnostic status."""
+        self.pause(0.05)
+        self.heard["health"].clear()
+        while (status := self.next("health").status[0]).name != f"{self.namespace}/sesame":
+            pass
+        return status, {each.key: each.value for each in status.values}
+
+    def now(self):
+        return self.node.get_clock().now().to_msg()
+
+    @contextmanager
+    def publisher(self, kind, topic, qos=5):
+        """Yields a function that publishes, and lets the node take the message."""
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.until(publisher.get_subscription_count)
+        self.pause(0.3)
+
+        def publish(message):
+            publisher.publish(message)
+            self.pause(0.15)
+
+        try:
+            yield publish
+        finally:
+            self.node.destroy_publisher(publisher)
+
+
+@contextmanager
+def running(folder, program=FAULTY, **parameters):
+    namespace, log = f"/robot{next(_numbers)}", folder / "node.log"
+    with start_node(namespace, log, program, device="cpu", **parameters) as process:
+        live = Live(namespace, process, log)
+        try:
+            live.wait_for_node(process)
+            yield live
+        finally:
+            process.terminate()
+            live.close()
+            print(log.read_text())  # pytest shows it on a failure
+
+
+def frame(pixels, stamp=0):
+    stamp = stamp if isinstance(stamp, Time) else Time(sec=stamp)
+    return image_message(pixels, Header(stamp=stamp, frame_id="camera"))
+
+
+def depth_frame(values, stamp=0):
+    encoding = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}[values.dtype.name]
+    message = frame(values[..., None], stamp)
+    message.encoding, message.data = encoding, array("B", values.tobytes())
+    return message
+
+
+def camera_info(width, height, fx=500.0, fy=500.0, cx=None, cy=None):
+    k = [fx, 0.0, cx or width / 2, 0.0, fy, cy or height / 2, 0.0, 0.0, 1.0]
+    return CameraInfo(width=width, height=height, k=k)

@@ -1,0 +1,51 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from live import frame, running
+from rig import isolate
+from sesame_ros.images import read_image
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _discovery_on_localhost():
+    isolate()
+
+
+def _golden(release, case):
+    facts = json.loads((release.parent / f"golden/{case}.json").read_text())
+    pixels = read_image(release.parent / facts["image"])
+    return SimpleNamespace(
+        pixels=pixels,
+        reply=facts["text"],
+        mask=np.load(release.parent / f"golden/{case}.npz")["mask"] > 0,
+        of_camera={"text": facts["question"], "raw": True},
+        whole={"text": facts["question"], "raw": True, "image": frame(pixels)},
+    )
+
+
+@pytest.fixture(scope="session")
+def found(release):
+    """A question that the tiny release answers with a mask."""
+    return _golden(release, "01-present")
+
+
+@pytest.fixture(scope="session")
+def denied(release):
+    return _golden(release, "02-corrected")
+
+
+@pytest.fixture(scope="module")
+def _node(release, tmp_path_factory):
+    with running(tmp_path_factory.mktemp("node"), model=release, frame_wait=0.5) as live:
+        yield live
+
+
+@pytest.fixture
+def node(_node):
+    """One node for each file, so every test also shows that it survived the tests before."""
+    _node.pause(0.1)
+    _node.heard.clear()
+    return _node

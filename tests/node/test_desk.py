@@ -1,0 +1,81 @@
+"""The model `small` on a real desk, from sentence to grasp target."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image as Picture
+from sensor_msgs.msg import CameraInfo, Image
+
+from bring_me import grasp_target
+from helpers import DESK, box_iou
+from live import camera_info, depth_frame, frame, running
+from sesame_ros.messages.answers import to_answer, to_tool_result
+from sesame_ros.msg import Answer
+from sesame_ros.node.client import SesameClient
+
+MUG_CENTRE = (0.31, 0.17, 1.18)
+INFO = camera_info(640, 480, 520.9, 521.0, 325.1, 249.7)
+
+
+@pytest.fixture(scope="module")
+def metres(shared):
+    return np.array(Picture.open(shared / "data/rgbd/1_depth.png")).astype(np.float32) / 5000
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("desk"), ["-m", "sesame_ros"], model="small") as live:
+        yield live
+
+
+def xyz(vector):
+    return np.array([vector.x, vector.y, vector.z])
+
+
+def test_the_mug_is_located_alike_from_millimetres_and_metres(node, desk, metres):
+    centres = []
+    for values in (metres, np.round(metres * 1000).astype(np.uint16)):
+        parts = {"image": frame(desk), "depth": depth_frame(values), "camera_info": INFO}
+        answer = node.ask("bring me the white mug", **parts)
+        assert answer.outcome == Answer.FOUND
+        assert box_iou(to_answer(answer).instances[0].bbox, DESK["mug"]) > 0.7
+        assert xyz(answer.instances[0].size).max() < 0.2
+        centres.append(xyz(answer.instances[0].pose.position))
+    assert np.linalg.norm(centres[0] - MUG_CENTRE) < 0.06
+    assert np.linalg.norm(centres[0] - centres[1]) < 0.002
+    for_planner = json.loads(json.dumps(to_tool_result(answer)))
+    assert for_planner["instances"][0]["position"] == pytest.approx(centres[1], abs=0.001)
+
+
+def test_a_threshold_changes_live(node, desk):
+    assert node.set(found_above=1.0).successful
+    assert node.ask("the keyboard", image=frame(desk)).outcome == Answer.UNCERTAIN
+    assert node.set(found_above=0.7).successful
+    assert node.ask("the keyboard", image=frame(desk)).outcome == Answer.FOUND
+
+
+def test_the_example_hears_a_correction_and_gets_a_pose(node, desk, metres):
+    publishers = [
+        node.node.create_publisher(kind, topic, 1)
+        for kind, topic in ((CameraInfo, "camera_info"), (Image, "depth"), (Image, "image"))
+    ]
+
+    def stream():
+        now = node.now()
+        messages = INFO, depth_frame(metres, now), frame(desk, now)
+        for publisher, message in zip(publishers, messages, strict=True):
+            publisher.publish(message)
+
+    questions = []
+    timer = node.node.create_timer(0.2, stream)
+    node.pause(2)
+    with ThreadPoolExecutor(1) as planner, SesameClient(f"{node.namespace}/sesame") as client:
+        asked = planner.submit(
+            grasp_target, client, "bring me the green mug", lambda q: not questions.append(q)
+        )
+        target = node.result(asked)
+    timer.cancel()
+    assert questions == ["I see no green mug. Did you mean the white mug?"]
+    assert np.linalg.norm(xyz(target.pose.position) - MUG_CENTRE) < 0.06

@@ -1,0 +1,97 @@
+"""Starting, stopping, and staying up."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from lifecycle_msgs.msg import State, Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from sensor_msgs.msg import Image
+
+from live import Live, frame, running
+from rig import start_node
+from sesame_ros.msg import Answer
+from soak import soak
+
+
+def change(node, name):
+    transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
+    return node.call(ChangeState, "change_state", transition=transition).success
+
+
+def test_the_whole_lifecycle(release, found, tmp_path):
+    with running(tmp_path, model=tmp_path / "nothing", autostart=False) as node:
+        assert node.ask(**found.whole).error_code == Answer.NOT_ACTIVE
+        assert not change(node, "activate")
+        assert not node.call(ChangeState, "change_state", transition=Transition(label="x")).success
+        assert not change(node, "configure")
+        assert node.set(model=str(release)).successful
+        for _ in range(2):
+            assert change(node, "configure")
+            assert node.ask(**found.whole).error_code == Answer.NOT_ACTIVE
+            assert change(node, "activate")
+            assert node.ask(**found.whole).outcome == Answer.FOUND
+            unfinished = node.send(**found.whole, id="slow 600").get_result_async()
+            assert change(node, "deactivate")
+            assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
+            assert change(node, "cleanup")
+            assert node.health()[1]["model"] == ""
+        assert change(node, "unconfigured_shutdown")
+        assert node.call(GetState, "get_state").current_state.id == State.PRIMARY_STATE_FINALIZED
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"), [({"model": "smal"}, "small"), ({"found_above": 7}, "found_above")]
+)
+def test_a_node_that_cannot_start_exits_and_says_why(parameters, cause, tmp_path):
+    with start_node("/broken", log := tmp_path / "log", **parameters) as process:
+        assert process.wait(120) == 1
+    assert cause in log.read_text()
+    assert "Traceback" not in log.read_text()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_node_without_waiting_for_the_model(release, found, tmp_path, number):
+    with running(tmp_path, model=release) as node:
+        node.ask(**found.whole)
+        unfinished = node.send(**found.whole, id="stuck 600").get_result_async()
+        node.pause(0.3)
+        node.process.send_signal(number)
+        assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
+        assert node.process.wait(30) == 0
+    assert "Traceback" not in node.log.read_text()
+
+
+def test_two_namespaces_keep_their_cameras_apart(node, release, found, tmp_path):
+    with running(tmp_path, model=release) as other, other.publisher(Image, "image") as publish:
+        publish(frame(found.pixels))
+        assert other.ask(**found.of_camera).outcome == Answer.FOUND
+        assert node.ask(**found.of_camera).error_code == Answer.NO_IMAGE
+
+
+def test_a_short_soak(release):
+    result = soak(30, clients=4, model=release, device="cpu")
+    assert result["accepted"] >= 10
+    faults = ("never_answered", "answered_twice", "callers_left_waiting", "exit_code")
+    assert {name: result[name] for name in faults} == dict.fromkeys(faults, 0)
+    assert result["works_afterwards"]
+
+
+def test_the_launch_file_starts_a_node_that_answers(release, found, tmp_path):
+    pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    launcher = "import sys; from ros2cli.cli import main; sys.exit(main())"
+    arguments = [f"model:={release}", "device:=cpu", "namespace:=left", "image_topic:=/eye"]
+    command = [sys.executable, "-c", launcher, "launch", "sesame_ros", "sesame.launch.py"]
+    with subprocess.Popen([*command, *arguments], cwd=tmp_path, start_new_session=True) as process:
+        node = Live("/left", process, Path(os.devnull))
+        try:
+            node.wait_for_node(process)
+            with node.publisher(Image, "/eye") as publish:
+                publish(frame(found.pixels))
+                assert node.ask(**found.of_camera).reply == found.reply
+        finally:
+            node.close()
+            os.killpg(process.pid, signal.SIGINT)
