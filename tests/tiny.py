@@ -45,8 +45,10 @@ def _save(folder, model_class, config, processor=None):
 def llava(folder):
     words = tokenizer("<image>")
     config = hf.LlavaConfig(
-        hf.CLIPVisionConfig(**WIDTHS, num_attention_heads=2, image_size=32, patch_size=8),
-        hf.LlamaConfig(**TEXT, vocab_size=len(words)),
+        vision_config=hf.CLIPVisionConfig(
+            **WIDTHS, num_attention_heads=2, image_size=32, patch_size=8
+        ),
+        text_config=hf.LlamaConfig(**TEXT, vocab_size=len(words)),
         image_token_index=words.convert_tokens_to_ids("<image>"),
     )
     processor = hf.LlavaProcessor(

@@ -27,7 +27,7 @@ _TALK = frozenset(
     explore feature featured features find focus found frame get guess have help helps here
     highlight how i i'd i'll i'm i've identified identify if image in include included includes
     indeed inquiring instead intend intended interest interested interesting interests it it's
-    item just let like likely locate located look looking looks make match matches may maybe me
+    item just know let like likely locate located look looking looks make match matches may maybe me
     mean meant mention mentioned might mind mistaken need needed nevertheless nonetheless note
     notice noticeable noticed object observe observed offer one only option perchance perhaps
     photo photograph picture please point possible possibly prefer presence present probably

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -75,6 +76,7 @@ class Sam(nn.Module):
             embed_dim=width,
             depth=max(tables) + 1,
             num_heads=width // tables[min(tables)][1],
+            norm_layer=partial(nn.LayerNorm, eps=1e-6),
             use_rel_pos=True,
             window_size=14,
             global_attn_indexes=[i for i, shape in tables.items() if shape[0] == 2 * side - 1],

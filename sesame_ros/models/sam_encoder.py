@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from segment_anything.modeling import ImageEncoderViT
 from torch import nn
@@ -42,14 +44,12 @@ def _attend(attention: nn.Module, qkv: torch.Tensor, heads: int) -> torch.Tensor
     return attended.reshape(batch, heads, side, side, -1).permute(0, 2, 3, 1, 4).flatten(3)
 
 
-def _attend_in_windows(
-    attention: nn.Module, qkv: torch.Tensor, heads: int, window: int
-) -> torch.Tensor:
+def _attend_in_windows(attention: Any, qkv: torch.Tensor, heads: int, window: int) -> torch.Tensor:
     batch, side = qkv.shape[:2]
-    count = -(-side // window)
+    count = (side + window - 1) // window  # ONNX would round a negative quotient the other way
     # SAM pads with zeros before the qkv layer, which turns them into its bias. Padding after it
     # gives the same result and spares the layer 42% of its rows at 512 px.
-    extra, fill = count * window - side, attention.qkv.bias  # type: ignore[union-attr]
+    extra, fill = count * window - side, attention.qkv.bias
     qkv = torch.cat([qkv, fill.expand(batch, side, extra, -1)], 2)
     qkv = torch.cat([qkv, fill.expand(batch, extra, side + extra, -1)], 1)
     windows = qkv.view(batch, count, window, count, window, -1).transpose(2, 3)

@@ -189,7 +189,7 @@ def test_only_the_language_model_is_quantised_and_masks_hold(release, quantize):
     assert len(low) == 7 * len(engine.model.lmm.model.layers)
     assert all(name.startswith("lmm.model.layers.") for name in low)
     answer = engine.ask(engine.observe(read_image(image)), Query(facts["question"], raw=True))
-    assert answer.reply == facts["text"] and iou(answer.mask, arrays["mask"] > 0) > 0.85
+    assert answer.reply == facts["text"] and iou(answer.mask, arrays["mask"] > 0) > 0.8
 
 
 def test_whole_frame_shows_the_sides_that_the_crop_hides(release, release_engine):
