@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from sesame_ros.engines.base import Scene
@@ -26,6 +27,7 @@ class Probe:
     log_odds: list[float]  # by sample, uncalibrated
 
 
+@torch.inference_mode()
 def probe(
     engine: SesameEngine, samples: Sequence[Sample], scene_of: Callable[[Path], Scene]
 ) -> Probe:
