@@ -20,6 +20,7 @@ from sesame_ros.node.parameters import Settings
 _KEPT_DEPTHS = 8
 _OTHER_CLOCK = 3600e9  # a stamp this far from now is a bag's or a sensor's own time, not a delay
 _RATE_WINDOW = 3.0
+_DEPTH_DELAY = 0.5  # the most seconds by which depth is expected to trail its image
 
 
 @dataclass(eq=False)
@@ -44,6 +45,14 @@ class Frame:
         held = getattr(self, part)
         if held is None or not self.stamp or self.offset(message) <= self.offset(held):
             setattr(self, part, message)
+
+    def is_recent(self) -> bool:
+        return time.monotonic() < self.arrived_steady + _DEPTH_DELAY
+
+    def wait_for_depth(self, max_offset: float) -> None:
+        """A quick answer can overtake the depth that is on its way. For the inference thread."""
+        while self.depth and self.offset(self.depth) > max_offset and self.is_recent():
+            time.sleep(0.005)
 
 
 class _Feed:
@@ -121,7 +130,7 @@ class Camera:
         recent.append(message)
         for frame in self._in_use:
             # With equal or missing stamps, a much later message would look just as near.
-            if frame is self.newest or time.monotonic() - frame.arrived_steady < 0.1:
+            if frame is self.newest or (frame.stamp and frame.is_recent()):
                 frame.offer(part, message)
 
     def _now(self) -> int:

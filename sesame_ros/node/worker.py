@@ -103,6 +103,7 @@ class Worker:
 
 
 def _add_3d(answer: Answer, frame: Frame, settings: Settings) -> None:
+    frame.wait_for_depth(settings.max_depth_offset)
     depth, info, size = frame.depth, frame.info, (answer.image_width, answer.image_height)
     try:
         if depth is None or info is None:

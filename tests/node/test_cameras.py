@@ -166,6 +166,17 @@ def test_the_depth_nearest_the_frames_stamp_is_used(node, found, camera):
     assert "max_depth_offset" in answer.warnings[0]
 
 
+def test_depth_that_trails_its_image_is_waited_for(node, found, camera):
+    height, width = found.mask.shape
+    with node.publisher(Image, "depth") as depth, node.publisher(CameraInfo, "camera_info") as info:
+        info(camera_info(width, height))
+        depth(depth_frame(np.full((height, width), 1000, np.uint16), 44))
+        result = node.send(**found.of_camera, not_before=Time(sec=45)).get_result_async()
+        camera(frame(found.pixels, 45))
+        depth(depth_frame(np.full((height, width), 2000, np.uint16), 45))
+        assert node.result(result).result.answer.instances[0].pose.position.z == pytest.approx(2)
+
+
 def test_look_ahead_leaves_no_encoding_for_the_query(node, found, camera):
     node.set(look_ahead=True, look_ahead_max_age=60, max_frame_age=60)
     camera(frame(np.roll(found.pixels, 1, 0), 50))
