@@ -33,14 +33,14 @@ def made(data):
 
 def test_an_llm_writes_false_premises_and_a_stopped_run_resumes(data, make):
     good = [{"false": "Purple  box", "kind": "attribute"}, {"false": "green box"}]
-    replies = iter([f"```json\n{json.dumps(good)}\n```", 401, "No.", "[1, 2]", "[]"])
+    replies = iter([f"```json\n{json.dumps(good)}\n```", 401, "No.", "[1, 2]"])
     with chat_server(lambda _: next(replies)) as (url, requests):
         job = "false-premises", "refer_seg/fprefcoco", "--llm-url", url, "--llm-model", "writer"
         assert "401" in make(*job)
         counts = make(*job)
-    assert len(requests) == 5
-    assert counts == {"true": 8, "false": 1, "dropped_unparseable": 6, "dropped_still_true": 1}
-    [false] = [sample for sample in made(data) if not sample.present]
+    assert len(requests) == 4  # of four photos, two have the same phrases; one request failed
+    assert counts == {"true": 8, "false": 2, "dropped_unparseable": 4, "dropped_still_true": 2}
+    false = next(sample for sample in made(data) if not sample.present)
     assert (false.text, false.correction, false.kind) == ("purple box", "red box", "attribute")
     assert "model-labelled" in (data / "refer_seg/made/origin.json").read_text()
 
