@@ -46,7 +46,7 @@ def quantized_linear(
         layer.weight = low_bit.Params4bit(weight.to(runtime.dtype), quant_type="nf4", module=layer)
         # Its fast CPU kernel takes only whole blocks, and asserts on any other shape.
         if rows % 32 or columns % 64:
-            layer.support_avx512bf16_for_cpu = False
+            layer.support_avx512bf16_for_cpu = False  # type: ignore[assignment]
     else:
         layer = low_bit.Linear8bitLt(columns, rows, False, False, threshold=6.0, device="meta")
         layer.weight = low_bit.Int8Params(weight.half(), requires_grad=False)

@@ -126,8 +126,9 @@ class Parameters:
         elif about in fields(Options):
             if self.model_is_loaded:
                 return f"{name} can change only while the node is unconfigured"
+            change: dict[str, Any] = {name: value}
             try:
-                replace(Options(), **{name: value})
+                replace(Options(), **change)
             except SesameError as error:
                 return str(error)
         return ""
