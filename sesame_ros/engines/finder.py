@@ -8,10 +8,11 @@ import torch
 from torchvision.ops import box_area, box_iou
 
 from sesame_ros.engines.base import Scene
-from sesame_ros.expression import Expression
+from sesame_ros.expression import DETERMINERS, Expression
 from sesame_ros.models.evidence import MAX_WORDS, gather
-from sesame_ros.models.matcher import Matcher
+from sesame_ros.models.matcher import Judgement, Matcher
 from sesame_ros.models.regions import Frame, RegionEncoders
+from sesame_ros.models.untaught import NounJudge, caption, noun_scores
 from sesame_ros.progress import Progress
 
 _SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
@@ -70,12 +71,16 @@ class Finder:
 
     def find(self, scene: Scene, expression: Expression, progress: Progress) -> Finding:
         frame, expression = self.frame(scene, progress), Expression(expression.words[:MAX_WORDS])
-        regions = self.encoders.candidates(frame, expression)
+        untaught = None if self.knows(expression) else self.matcher.untaught
+        asked = caption(expression.noun) if untaught else ""
+        regions = self.encoders.candidates(frame, expression, asked)
         for region in regions:
             progress.check()
             self.encoders.look_at(frame, scene.image, [region])
         evidence = gather(self.encoders, self.matcher.lexicon, frame, expression, regions)
         judged = self.matcher(evidence)
+        if untaught:
+            judged = self._rejudge_noun(untaught, frame, expression, regions, judged)
         return Finding(
             expression,
             float(judged.presence),
@@ -84,6 +89,27 @@ class Finder:
             judged.choice.softmax(0),
             judged.fit.sigmoid(),
             judged.intended.softmax(0)[:-1],
+        )
+
+    def _rejudge_noun(
+        self,
+        judge: NounJudge,
+        frame: Frame,
+        expression: Expression,
+        regions: list[int],
+        judged: Judgement,
+    ) -> Judgement:
+        """Swap the matcher's view of the noun for `judge`'s, and keep what the other words add."""
+        noun = Expression.parse(expression.noun)
+        evidence = gather(self.encoders, self.matcher.lexicon, frame, noun, regions)
+        bare = self.matcher(evidence)
+        if tuple(word for word in expression.words if word not in DETERMINERS) == noun.words:
+            judged = bare
+        fit = judge.fit(noun_scores(self.encoders, frame, expression.noun, evidence))
+        return judged._replace(
+            presence=judge.is_there(fit, bare.presence) + judged.presence - bare.presence,
+            choice=fit + judged.choice - bare.choice,
+            fit=fit + judged.fit - bare.fit,
         )
 
     def knows(self, expression: Expression) -> bool:

@@ -25,6 +25,7 @@ from sesame_ros.models.regions import Frame, RegionEncoders
 MAX_WORDS = 24
 GRAMMAR = ("", "<word>", "<colour>", *sorted(set(PLACE_OF.values())), *sorted(FUNCTION_WORDS))
 PHRASE_SCORES, LAYOUT = 20, 15
+LIKENESS = slice(0, 2)
 # Columns that augmentation rewrites.
 DETECTOR_MATCH, DETECTOR_CLOSENESS, SIDEWAYS = slice(8, 10), 10, 11
 LAYOUT_DETECTED, LAYOUT_SIDEWAYS = slice(0, 7), [6, 7, 8]

@@ -16,6 +16,7 @@ from sesame_ros.models.checkpoints import check_tensors, check_version, open_sha
 from sesame_ros.models.evidence import GRAMMAR, LAYOUT, PHRASE_SCORES, Evidence, Lexicon
 from sesame_ros.models.hub import read_json
 from sesame_ros.models.regions import EncoderConfig
+from sesame_ros.models.untaught import NounJudge
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS = "matcher.json", "matcher.safetensors"
@@ -128,6 +129,7 @@ class Matcher:
     judges: nn.ModuleList
     nouns: frozenset[str]  # those that it saw often in training
     calibration: tuple[float, float] = (1.0, 0.0)  # scale and shift of the presence logit
+    untaught: NounJudge | None = None
 
     def judge_batch(self, evidence: Evidence) -> Judgement:
         each = zip(*(judge(evidence) for judge in self.judges), strict=True)
@@ -147,6 +149,7 @@ class Matcher:
             "encoders": asdict(self.encoders),
             "judges": len(self.judges),
             "calibration": self.calibration,
+            "untaught": self.untaught and asdict(self.untaught),
             **notes,
             "nouns": "|".join(sorted(self.nouns)),
             "lexicon": "|".join(self.lexicon.words),
@@ -164,4 +167,5 @@ class Matcher:
         judges.load_state_dict(tensors)
         judges.eval().requires_grad_(False)
         encoders, nouns = EncoderConfig(**manifest["encoders"]), manifest["nouns"].split("|")
-        return cls(encoders, lexicon, judges, frozenset(nouns), manifest["calibration"])
+        untaught = manifest["untaught"] and NounJudge(**manifest["untaught"])
+        return cls(encoders, lexicon, judges, frozenset(nouns), manifest["calibration"], untaught)

@@ -79,8 +79,11 @@ class RegionEncoders:
         similarity = self.open_text(phrases) @ self.label_vectors.T
         return (similarity * 25).softmax(1), similarity.amax(1)
 
-    def candidates(self, frame: Frame, expression: Expression) -> list[int]:
-        """The few regions worth a close look for this expression. Never empty."""
+    def candidates(self, frame: Frame, expression: Expression, caption: str = "") -> list[int]:
+        """The few regions worth a close look for this expression. Never empty.
+
+        `caption` is another way to ask the open detector for it.
+        """
         found = frame.detections
         words = [word for word in expression.words if is_content(word)]
         affinity, _ = self.label_affinity([expression.noun, *words])
@@ -90,7 +93,7 @@ class RegionEncoders:
         prior += 0.15 * relevance
         chosen = prior.argsort(descending=True, stable=True)[:DETECTED_CANDIDATES].tolist()
 
-        phrases = self.open_text([expression.noun, expression.appearance])
+        phrases = self.open_text([caption or expression.noun, expression.appearance])
         logits, boxes = frame.proposals.logits(phrases).amax(0), frame.boxes
         for index in nms(frame.proposals.boxes, logits, 0.4)[:OPEN_CANDIDATES]:
             if chosen and logits[index] < MIN_OPEN_LOGIT:

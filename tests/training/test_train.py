@@ -159,7 +159,16 @@ def test_each_shipped_recipe_takes_a_step(name, tiny_lmms, tiny_sam, tmp_path):
 
 def test_the_recipe_of_small_trains_a_matcher_that_runs(tmp_path):
     data = tiny.every_source(tmp_path / "data", read_recipe("small"))
-    assert train("small", data, tmp_path / "out", "--set", "judges=1", "epochs=40") == 0
+    marks = [
+        {"file_name": s.photo.name, "present": {"red tile": [[x + w / 2, y + h / 2]]}, "absent": ["lamp"]}
+        for s in datasets.load(data, ["fprefcoco"], "train")
+        if s.present and "red" in s.text
+        for x, y, w, h in [s.shape.annotations[0]["bbox"]]
+    ]  # fmt: skip
+    (things := tmp_path / "things.jsonl").write_text("\r\n\r\n".join(map(json.dumps, marks)))
+    changes = "judges=1", "epochs=40", f"everyday_things={things}"
+    assert train("small", data, tmp_path / "out", "--set", *changes) == 0
+    assert json.loads((tmp_path / "out/matcher.json").read_text())["untaught"]["region"]
     assert evaluate(data, tmp_path / "eval", tmp_path / "out", "--limit", 3)[1]["see"] == 100
 
 
@@ -167,7 +176,7 @@ def test_the_recipe_of_small_trains_a_matcher_that_runs(tmp_path):
     ("damage", "cause"),
     [
         (lambda manifest, heads: manifest.update(format_version=2), "version"),
-        (lambda manifest, heads: heads.pop(min(k for k in heads if "proj" in k)), "missing"),
+        (lambda manifest, heads: heads.pop(min(k for k in heads if "proj" in k)), "lacks"),
     ],
 )
 def test_a_damaged_output_is_refused(trained, tmp_path, damage, cause):

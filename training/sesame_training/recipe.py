@@ -116,6 +116,7 @@ class MatcherRecipe:
     encoders: EncoderConfig = field(default_factory=EncoderConfig)
     box_expressions: str = ""
     box_lists: str = ""
+    everyday_things: str = ""  # beside the recipe, not under --data
     unrelated_per_photo: int = 1
     calibration_split: str = "dev"
     lexicon_words: int = 600
@@ -138,7 +139,10 @@ def read_recipe(name: str, overrides: Sequence[str] = ()) -> SesameRecipe | Matc
         _override(values, override)
     trains = settings.plain_key(values.pop("trains", "sesame"))
     if trains == "matcher":
-        return settings.build(MatcherRecipe, values, str(path))
+        matcher = settings.build(MatcherRecipe, values, str(path))
+        if matcher.everyday_things:
+            matcher.everyday_things = str(path.parent / matcher.everyday_things)
+        return matcher
     if trains != "sesame":
         raise DataError(f"{path}: trains must be sesame or matcher, not {trains!r}")
     recipe = settings.build(SesameRecipe, values, str(path))

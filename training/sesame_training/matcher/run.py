@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter, defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -22,7 +22,7 @@ from sesame_training.cache import TensorCache
 from sesame_training.calibration import fit_logistic
 from sesame_training.data.leaks import HeldOut
 from sesame_training.data.unrelated import unrelated_samples
-from sesame_training.matcher import examples
+from sesame_training.matcher import everyday, examples
 from sesame_training.matcher.examples import Example
 from sesame_training.matcher.features import encode_photo
 from sesame_training.matcher.fitting import Case, batches, score, train_judge
@@ -94,14 +94,22 @@ def common_nouns(train: list[Example]) -> frozenset[str]:
     return frozenset(noun for noun, count in counts.items() if count >= MIN_NOUN_COUNT)
 
 
+def read_everyday_things(recipe: MatcherRecipe, data: Path) -> dict[Path, everyday.Marks]:
+    if not recipe.everyday_things:
+        return {}
+    known, held_out = datasets.available(data), HeldOut(data)
+    photos = datasets.photo_folder(known[datasets.resolve_names(known, recipe.datasets)[0]])
+    marks = everyday.read_marks(Path(recipe.everyday_things), photos)
+    return {photo: nouns for photo, nouns in marks.items() if photo not in held_out}
+
+
 def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, device: str) -> None:
     train, calibration = read_examples(recipe, data)
+    marks, features = read_everyday_things(recipe, data), TensorCache(cache, repr(recipe.encoders))
     reuse_freed_memory()
     with torch.no_grad():
         encoders = RegionEncoders(recipe.encoders, Runtime.choose(device), phrases_kept=10**6)
-        frames = encode_all(
-            encoders, TensorCache(cache, repr(recipe.encoders)), calibration + train
-        )
+        frames = encode_all(encoders, features, calibration + train)
         seen = [frames[photo] for photo in dict.fromkeys(example.photo for example in train)]
         lexicon = make_lexicon(encoders, train, seen, recipe.lexicon_words)
         cases, held = (
@@ -116,6 +124,12 @@ def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, dev
     logits = torch.cat([matcher.judge_batch(group.evidence).presence for group in batches(held)])
     scale, shift = fit_logistic(logits[:, None], torch.tensor([case.present for case in held]))
     matcher.calibration = scale, shift
-    scores = score(matcher.judge_batch, held)
-    log.info("On %s, by boxes: %s", recipe.calibration_split, scores)
-    matcher.save(out, recipe=asdict(recipe), scores={recipe.calibration_split: scores})
+    scores = {recipe.calibration_split: score(matcher.judge_batch, held)}
+    if marks:
+        with torch.no_grad():
+            things = everyday.gather_things(encoders, matcher, features, marks)
+        matcher.untaught = everyday.fit_noun_judge(things)
+        scores["everyday_things"] = everyday.cross_validate(things)
+    log.info("Scores, by boxes: %s", scores)
+    named = replace(recipe, everyday_things=Path(recipe.everyday_things).name)
+    matcher.save(out, recipe=asdict(named), scores=scores)

@@ -3,6 +3,7 @@ trains: matcher
 datasets: [fprefcoco, fprefcocog]
 box_expressions: refcocog-train-boxes.jsonl
 box_lists: train-photo-boxes.json
+everyday_things: everyday-things.jsonl  # beside this file; model-labelled
 unrelated_per_photo: 1
 calibration_split: dev
 judges: 4

@@ -1,0 +1,46 @@
+"""Nouns outside the detector's classes, such as "stapler".
+
+The matcher learned from objects of those classes, so it doubts the rest and prefers whatever the
+detector boxed. Two small logistic models, fitted on everyday things, replace its view of the noun.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torchvision.ops import box_iou
+
+from sesame_ros.models.evidence import LIKENESS, Evidence
+from sesame_ros.models.regions import Frame, RegionEncoders
+
+
+def caption(noun: str) -> str:
+    """The open detector was trained on such sentences, and knows a rare noun better in one."""
+    return f"a photo of a {noun}"
+
+
+def noun_scores(
+    encoders: RegionEncoders, frame: Frame, noun: str, evidence: Evidence
+) -> torch.Tensor:
+    """(regions, 3): the open detector's logit, and the crop's likeness by two yardsticks."""
+    logits = frame.proposals.logits(encoders.open_text([caption(noun)])).clamp(min=-12)
+    overlap = box_iou(evidence.boxes, frame.proposals.boxes)
+    same = overlap >= overlap.amax(1, keepdim=True).clamp(max=0.6)
+    here = logits.where(same, -12).amax(1, keepdim=True)
+    return torch.cat([here, evidence.whole[:, 0, LIKENESS]], 1)
+
+
+@dataclass(frozen=True)
+class NounJudge:
+    """Weights, then a shift."""
+
+    region: list[float]  # of `noun_scores`
+    presence: list[float]  # of the best region's logit, and the matcher's for the bare noun
+
+    def fit(self, scores: torch.Tensor) -> torch.Tensor:
+        return scores @ torch.tensor(self.region[:-1]) + self.region[-1]
+
+    def is_there(self, fit: torch.Tensor, matcher_presence: torch.Tensor) -> torch.Tensor:
+        best, matcher, shift = self.presence
+        return best * fit.max() + matcher * matcher_presence + shift
