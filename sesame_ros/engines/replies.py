@@ -10,7 +10,7 @@ from sesame_ros.expression import DETERMINERS, LINKS
 MAX_SUGGESTION_WORDS = 24
 _NEGATION = re.compile(
     r"\b(?:no|nope|not|cannot|none|nothing|neither|nor|never|nowhere|absent|absence|missing|lacks?"
-    r"|lacking|unable|sorry|unfortunately|negative|devoid|\w+n't)\b"
+    r"|lacking|unable|sorry|unfortunately|negative|(?:de)?void|fails?|\w+n't)\b"
 )
 _BREAK = re.compile(
     r"[.;:!?\u2014\u2013\n]+|, | - "
@@ -36,9 +36,18 @@ _TALK = frozenset(
     segmented shall should show showing shown shows similar so something spot spotted still
     substitute such suggest suggestion suppose sure tell that's then there there's thing think
     thinking try trying upon useful view visible want wanted we well were what where while will
-    wish within wonder would yes you you'd you're""".split()
+    wish within wonder would yes you you'd you'll you're
+    appearance captures displayed distinct highlights makes notable prominent quite reveals
+    showcases sight stands striking""".split()
 )
 _EDGE = _TALK | LINKS | DETERMINERS
+_ADVERB = re.compile(r"\w+(?:ently|antly|ably|ctly|inly|ngly|fully)")
+# All up to here leads in, whatever the verb: "the picture clearly has", "take a look at".
+_LEAD_IN = re.compile(
+    r"^\W*(?:the|this) (?:image|picture|photo|scene) (?:\w+ly )?(?:does \w+|is \w+ with|\w+s)\b"
+    r"|^.*\b(?:presence of|a look at|note of)\b"
+)
+_SIGHTING = re.compile(r"\b(?:see|is|are|there's|has|shows?|found|find|only|just)\b")
 _RANKED = re.compile(
     r"\b(?:closest|nearest|best|close) (?=match|thing|object|item|one|i\b|to (?:it|that))"
 )
@@ -61,13 +70,22 @@ def suggestions(reply: str, asked: str = "") -> list[str]:
         before = text[: mention.start()]
         if not (_NEGATION.search(before) and re.search(r"\b(?:but|mean)\b", before)):
             text = f"{before}nothing{text[mention.end() :]}"
-    clauses = [clause for clause in _BREAK.split(text) if not _NEGATION.search(clause)]
-    phrases = [_peeled(clause.split()) for clause in reversed(clauses)]
+    clauses = _BREAK.split(text)
+    denial = next((index for index, each in enumerate(clauses) if _NEGATION.search(each)), 0)
+    # Before the denial comes mostly throat-clearing: "After a careful look, ...".
+    clauses = [*filter(_SIGHTING.search, clauses[:denial]), *clauses[denial:]]
+    phrases = [
+        _peeled(_LEAD_IN.sub("", clause).split())
+        for clause in reversed(clauses)
+        if not _NEGATION.search(clause)
+    ]
     return [phrase for phrase in dict.fromkeys(phrases) if phrase and phrase != thing]
 
 
 def _peeled(words: list[str]) -> str:
-    inner = [index for index, word in enumerate(words) if word not in _EDGE]
+    inner = [
+        index for index, word in enumerate(words) if not (word in _EDGE or _ADVERB.fullmatch(word))
+    ]
     if not inner:
         return ""
     stop = inner[-1] + 1

@@ -9,10 +9,14 @@ CORRECTIONS = [form for wording in WORDINGS.values() for form in wording.correct
     "Sorry, the picture lacks {asked}. Would {instead} do instead?",
     "{asked} isn't present, though I can segment {instead} if you like.",
     'No. I see "{instead}" rather than that.',
+    "I found no {asked}, though the photo plainly offers {instead}.",
+    "That is missing. Have a look at {instead}.",
+    "I do see {instead}, but no {asked}.",
 ]
 DENIALS = [form for wording in WORDINGS.values() for form in wording.denials] + [
     "Unfortunately there is no {asked} in this picture.",
     "I'm sorry, but I can't find {asked}. Let me know if you need anything else.",
+    "Having gone over every corner, I find no {asked}.",
 ]
 
 

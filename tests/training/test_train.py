@@ -159,12 +159,12 @@ def test_each_shipped_recipe_takes_a_step(name, tiny_lmms, tiny_sam, tmp_path):
 
 def test_the_recipe_of_small_trains_a_matcher_that_runs(tmp_path):
     data = tiny.every_source(tmp_path / "data", read_recipe("small"))
-    marks = [
-        {"file_name": s.photo.name, "present": {"red tile": [[x + w / 2, y + h / 2]]}, "absent": ["lamp"]}
-        for s in datasets.load(data, ["fprefcoco"], "train")
-        if s.present and "red" in s.text
-        for x, y, w, h in [s.shape.annotations[0]["bbox"]]
-    ]  # fmt: skip
+    marks = []
+    for sample in datasets.load(data, ["fprefcoco"], "train"):
+        if sample.present and "red" in sample.text:
+            x, y, width, height = sample.shape.annotations[0]["bbox"]
+            present = {"red tile": [[x + width / 2, y + height / 2]]}
+            marks.append({"file_name": sample.photo.name, "present": present, "absent": ["lamp"]})
     (things := tmp_path / "things.jsonl").write_text("\r\n\r\n".join(map(json.dumps, marks)))
     changes = "judges=1", "epochs=40", f"everyday_things={things}"
     assert train("small", data, tmp_path / "out", "--set", *changes) == 0
