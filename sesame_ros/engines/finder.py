@@ -16,7 +16,7 @@ from sesame_ros.models.untaught import NounJudge, caption, noun_scores
 from sesame_ros.progress import Progress
 
 _SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
-_RIVAL_FIT = 0.4
+_RIVAL_FIT = 0.25
 _RIVAL_CHOICE = 0.6  # of the best region's, when the words say where
 
 
@@ -99,17 +99,22 @@ class Finder:
         regions: list[int],
         judged: Judgement,
     ) -> Judgement:
-        """Swap the matcher's view of the noun for `judge`'s, and keep what the other words add."""
+        """Where `judge` sees the noun, its view stands in for the matcher's view of that word.
+
+        It never argues against: what it does not see may be a typo, or no noun at all.
+        """
         noun = Expression.parse(expression.noun)
         evidence = gather(self.encoders, self.matcher.lexicon, frame, noun, regions)
         bare = self.matcher(evidence)
-        if tuple(word for word in expression.words if word not in DETERMINERS) == noun.words:
-            judged = bare
         fit = judge.fit(noun_scores(self.encoders, frame, expression.noun, evidence))
+        if (is_there := judge.is_there(fit, bare.presence)) <= 0:
+            return judged
+        if tuple(word for word in expression.words if word not in DETERMINERS) == noun.words:
+            bare = judged  # there are no other words whose effect should be kept
         return judged._replace(
-            presence=judge.is_there(fit, bare.presence) + judged.presence - bare.presence,
-            choice=fit + judged.choice - bare.choice,
-            fit=fit + judged.fit - bare.fit,
+            presence=judged.presence + (is_there - bare.presence).clamp(min=0),
+            choice=judged.choice + (fit - bare.choice) / 2,
+            fit=judged.fit + fit - bare.fit,
         )
 
     def knows(self, expression: Expression) -> bool:

@@ -1,7 +1,7 @@
 """Nouns outside the detector's classes, such as "stapler".
 
 The matcher learned from objects of those classes, so it doubts the rest and prefers whatever the
-detector boxed. Two small logistic models, fitted on everyday things, replace its view of the noun.
+detector boxed. Two small logistic models, fitted on everyday things, give a second opinion.
 """
 
 from __future__ import annotations

@@ -2,4 +2,4 @@
 engine: cascade
 matcher: small
 lmm: HuggingFaceTB/SmolVLM-256M-Instruct
-blend: [1, 0, 0]  # of the logits: matcher, LMM, shift
+blend: [0.8, 0.34, 0.45]  # of the logits: matcher, LMM, shift; by logistic regression on dev
