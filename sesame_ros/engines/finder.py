@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import torch
+from torch.nn.functional import logsigmoid
 from torchvision.ops import box_area, box_iou
 
 from sesame_ros.engines.base import Scene
@@ -111,8 +112,11 @@ class Finder:
             return judged
         if tuple(word for word in expression.words if word not in DETERMINERS) == noun.words:
             bare = judged  # there are no other words whose effect should be kept
+        # P(the noun) times P(the other words, given the noun), so a wrong colour stays wrong.
+        others = (logsigmoid(judged.presence) - logsigmoid(bare.presence)).clamp(max=0)
+        presence = (logsigmoid(is_there) + others).exp().logit(eps=1e-6)
         return judged._replace(
-            presence=judged.presence + (is_there - bare.presence).clamp(min=0),
+            presence=presence.maximum(judged.presence),
             choice=judged.choice + (fit - bare.choice) / 2,
             fit=judged.fit + fit - bare.fit,
         )

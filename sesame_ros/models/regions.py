@@ -16,8 +16,9 @@ from sesame_ros.models.detectors import Detections, Detector, OpenDetector, Open
 from sesame_ros.models.runtime import Runtime
 
 DETECTED_CANDIDATES = 6
-OPEN_CANDIDATES = 3
-MIN_OPEN_LOGIT = -4.0
+# How many of the open detector's boxes, and their least logit. A noun outside the other detector's
+# classes has no other source of boxes, so it gets more.
+OPEN_CANDIDATES, UNTAUGHT_CANDIDATES = (3, -4.0), (5, -5.5)
 
 
 @dataclass
@@ -82,7 +83,7 @@ class RegionEncoders:
     def candidates(self, frame: Frame, expression: Expression, caption: str = "") -> list[int]:
         """The few regions worth a close look for this expression. Never empty.
 
-        `caption` is another way to ask the open detector for it.
+        `caption` is how to ask the open detector for an untaught noun.
         """
         found = frame.detections
         words = [word for word in expression.words if is_content(word)]
@@ -95,8 +96,9 @@ class RegionEncoders:
 
         phrases = self.open_text([caption or expression.noun, expression.appearance])
         logits, boxes = frame.proposals.logits(phrases).amax(0), frame.boxes
-        for index in nms(frame.proposals.boxes, logits, 0.4)[:OPEN_CANDIDATES]:
-            if chosen and logits[index] < MIN_OPEN_LOGIT:
+        count, least = UNTAUGHT_CANDIDATES if caption else OPEN_CANDIDATES
+        for index in nms(frame.proposals.boxes, logits, 0.4)[:count]:
+            if chosen and logits[index] < least:
                 break
             region = int(index) + len(found.boxes)
             overlap = box_iou(boxes[[region]], found.boxes)[0]
