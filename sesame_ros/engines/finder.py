@@ -13,11 +13,12 @@ from sesame_ros.expression import DETERMINERS, Expression
 from sesame_ros.models.evidence import MAX_WORDS, gather
 from sesame_ros.models.matcher import Judgement, Matcher
 from sesame_ros.models.regions import Frame, RegionEncoders
-from sesame_ros.models.untaught import NounJudge, caption, noun_scores
+from sesame_ros.models.untaught import NounJudge, caption, look_alike, noun_scores
 from sesame_ros.progress import Progress
 
 _SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
 _RIVAL_FIT = 0.25
+_TWIN_FIT = 0.15  # less will do for a region that looks like the best one
 _RIVAL_CHOICE = 0.6  # of the best region's, when the words say where
 
 
@@ -32,6 +33,7 @@ class Finding:
     choice: torch.Tensor
     fit: torch.Tensor
     intended: torch.Tensor  # sums to less than 1: the rest is for "none of them"
+    twins: torch.Tensor  # (regions, regions) bool: these two look like the same kind of thing
 
     @property
     def presence(self) -> float:
@@ -47,6 +49,7 @@ class Finding:
         says_where = self.expression.places and not self.expression.is_plural
         for index in others:
             fits = self.fit[index] >= max(_RIVAL_FIT, 0.6 * float(self.fit[best]))
+            fits |= self.twins[best, index] & (self.fit[index] > _TWIN_FIT)
             rivals = not says_where or self.choice[index] >= _RIVAL_CHOICE * self.choice[best]
             if fits and rivals and shared[index, matches].max() < 0.7:
                 matches.append(index)
@@ -80,8 +83,10 @@ class Finder:
             self.encoders.look_at(frame, scene.image, [region])
         evidence = gather(self.encoders, self.matcher.lexicon, frame, expression, regions)
         judged = self.matcher(evidence)
+        twins = torch.zeros(len(regions), len(regions), dtype=torch.bool)
         if untaught:
             judged = self._rejudge_noun(untaught, frame, expression, regions, judged)
+            twins = look_alike(self.encoders, frame, expression.noun, evidence.boxes)
         return Finding(
             expression,
             float(judged.presence),
@@ -90,6 +95,7 @@ class Finder:
             judged.choice.softmax(0),
             judged.fit.sigmoid(),
             judged.intended.softmax(0)[:-1],
+            twins,
         )
 
     def _rejudge_noun(

@@ -9,10 +9,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import torch
+from torch.nn.functional import normalize
 from torchvision.ops import box_iou
 
 from sesame_ros.models.evidence import LIKENESS, Evidence
 from sesame_ros.models.regions import Frame, RegionEncoders
+
+_ALIKE = 0.85  # cosine of two proposals
 
 
 def caption(noun: str) -> str:
@@ -20,15 +23,31 @@ def caption(noun: str) -> str:
     return f"a photo of a {noun}"
 
 
+def _own_proposals(
+    encoders: RegionEncoders, frame: Frame, noun: str, boxes: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The open detector's best logit for the noun at each box, and that proposal's index."""
+    logits = frame.proposals.logits(encoders.open_text([caption(noun)])).clamp(min=-12)
+    overlap = box_iou(boxes, frame.proposals.boxes)
+    same = overlap >= overlap.amax(1, keepdim=True).clamp(max=0.6)
+    return logits.where(same, -torch.inf).max(1)
+
+
+def look_alike(
+    encoders: RegionEncoders, frame: Frame, noun: str, boxes: torch.Tensor
+) -> torch.Tensor:
+    """(boxes, boxes) bool. A distant jar scores low for the word, but is like the near jar."""
+    own = _own_proposals(encoders, frame, noun, boxes)[1]
+    looks = normalize(frame.proposals.weights[own].float(), dim=1)
+    return looks @ looks.T > _ALIKE
+
+
 def noun_scores(
     encoders: RegionEncoders, frame: Frame, noun: str, evidence: Evidence
 ) -> torch.Tensor:
     """(regions, 3): the open detector's logit, and the crop's likeness by two yardsticks."""
-    logits = frame.proposals.logits(encoders.open_text([caption(noun)])).clamp(min=-12)
-    overlap = box_iou(evidence.boxes, frame.proposals.boxes)
-    same = overlap >= overlap.amax(1, keepdim=True).clamp(max=0.6)
-    here = logits.where(same, -12).amax(1, keepdim=True)
-    return torch.cat([here, evidence.whole[:, 0, LIKENESS]], 1)
+    here = _own_proposals(encoders, frame, noun, evidence.boxes)[0]
+    return torch.cat([here[:, None], evidence.whole[:, 0, LIKENESS]], 1)
 
 
 @dataclass(frozen=True)
