@@ -67,11 +67,16 @@ def encoder_efficiency(engine: Engine, image: np.ndarray) -> dict[str, Any]:
             "tower": lambda: model.lmm.image_prompt(image),
             "sam": lambda: model.sam.encode(image),
         }
-    rates, results = matmul_rates(engine.runtime), {}
+    # A shared or throttled processor's rate drifts, and one low reading gives shares over 100%.
+    readings, times = [matmul_rates(engine.runtime)], {}
+    for name, encode in encoders.items():
+        times[name] = _fastest(encode, 3)
+        readings.append(matmul_rates(engine.runtime))
+    rates, results = {kind: max(each[kind] for each in readings) for kind in readings[0]}, {}
     for name, encode in encoders.items():
         with FlopCounterMode(display=False, custom_mapping=_OPERATIONS) as counter:
             encode()
-        total, seconds = counter.get_total_flops(), _fastest(encode, 3)
+        total, seconds = counter.get_total_flops(), times[name]
         int8 = counter.get_flop_counts().get("Global", {}).get(torch.ops.aten._int_mm, 0)
         ideal = (total - int8) / rates["float"] + (int8 and int8 / rates["int8"])
         results[name] = {"seconds": seconds, "gflop": total / 1e9, "share": ideal / seconds}
