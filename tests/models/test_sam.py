@@ -33,7 +33,7 @@ def test_real_weights_give_the_masks_of_transformers_sam_model():
     photo, box = COFFEE.read(), torch.tensor([[0.28, 0.04, 0.69, 0.77]])
     image = sam.encode(photo)
     [ours] = sam.masks(image, sam.box_prompts(image, box))
-    corners = box * torch.tensor(sam.resized_shape(*photo.shape[:2])[::-1] * 2) - 0.5
+    corners = box * torch.tensor(photo.shape[1::-1] * 2) * sam.size / max(photo.shape) - 0.5
     stock = SamModel.from_pretrained(fetch("facebook/sam-vit-base"))
     output = stock(sam.preprocess(photo), input_boxes=corners[None], multimask_output=False)
     assert ours.mean() > 0.1
