@@ -14,7 +14,8 @@ from sesame_ros.options import Options
 OK, NOTE, FAIL = "ok", "note", "FAIL"
 Findings = Iterator[tuple[str, str]]
 _REQUIRED = (
-    "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image"
+    "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image "
+    "sentencepiece google.protobuf"
 ).split()
 _OPTIONAL = {
     "rclpy": "the node; source your ROS installation",
