@@ -19,7 +19,7 @@ from sesame_ros.node.outputs import image_message
 from sesame_ros.overlay import draw_overlay
 from sesame_ros.samples import COFFEE
 
-QUESTIONS = ("Bring me the spoon", "Bring me the blue cup")
+QUESTIONS = ("Bring me the spoon", "Bring me the green cup")
 OVERLAY = Path("demo/overlay.png")
 
 
