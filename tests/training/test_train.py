@@ -130,6 +130,24 @@ def test_two_processes_equal_one_that_accumulates(recipe, shapes_data, tmp_path)
     assert any(ours[k].any() for k in ours if "lora_B" in k)
 
 
+def test_a_refit_teaches_the_box_projection_and_nothing_else(
+    recipe, tiny_lmms, tiny_sam, shapes_data, tmp_path
+):
+    base = {"lmm": str(tiny_lmms["llava"]), "sam": str(tiny_sam), "sam_size": 256}
+    common = {"base": base | {"projection": "box"}, "steps": 1, "validation": {"limit": 0}}
+    refit = {"sources": [{"kind": "referring", "datasets": ["fprefcoco"]}], "epochs": 60}
+    losses = []
+    for name, changes in (("joint", {}), ("refitted", {"refit": refit})):
+        wanted = read_recipe(str(recipe(**common, **changes)))
+        run = Run(wanted, shapes_data, tmp_path / name, tmp_path / "cache", "cpu")
+        run.train()
+        losses.append(run.objective([run.mixture.draw(n) for n in range(8)])[1]["box"])
+    assert losses[1] < 0.7 * losses[0]
+    joint, refitted = weights(tmp_path / "joint"), weights(tmp_path / "refitted")
+    changed = {name.split(".")[0] for name in joint if not joint[name].equal(refitted[name])}
+    assert changed == {"projection"}
+
+
 def test_fine_tuning_starts_from_the_checkpoint(trained, shapes_data, tmp_path):
     folder = shapes_data / "refer_seg/fprefcoco"
     shutil.copy(folder / "instances.json", tmp_path / "annotations.json")

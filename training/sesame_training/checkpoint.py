@@ -16,7 +16,7 @@ from sesame_training.student import Student
 
 FORMAT_VERSION = 1
 NAME = "checkpoint.pt"
-_FREE_TO_CHANGE = ("steps", "checkpoint_every", "validation", "gradient_checkpointing")
+_FREE_TO_CHANGE = ("steps", "checkpoint_every", "refit", "validation", "gradient_checkpointing")
 
 
 def save(out: Path, step: int, recipe: SesameRecipe, student: Student, optimiser: Any) -> None:

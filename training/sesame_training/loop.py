@@ -18,9 +18,10 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from sesame_ros.errors import DataError, SesameError
+from sesame_ros.models.projections import BoxProjection
 from sesame_ros.models.runtime import Runtime, reuse_freed_memory
 from sesame_ros.models.trained import MANIFEST
-from sesame_training import checkpoint
+from sesame_training import checkpoint, refit
 from sesame_training.cache import TensorCache
 from sesame_training.data.own_answers import own_answers
 from sesame_training.frozen import FrozenFeatures
@@ -69,6 +70,7 @@ class Run:
         with accelerator.main_process_first():
             ask = partial(own_answers, student.model.lmm, self.frozen, answers)
             self.mixture = Mixture(recipe, data, ask)
+        self.to_refit = refit.true_entries(recipe, data)  # read now, so that bad data fails early
         self.optimiser = student.optimiser()
         self.first_step = checkpoint.restore(out, recipe, student, self.optimiser)
         self.objective = accelerator.prepare(Objective(student.model, self.frozen, recipe))
@@ -129,8 +131,13 @@ class Run:
         return scores
 
     def _finish(self, board: Any) -> None:
+        model, recipe = self.student.model, self.recipe
+        if self.to_refit and isinstance(model.projection, BoxProjection):
+            self.student.learning(False)
+            photos = list(refit.record(model.lmm, self.frozen, recipe, self.to_refit))
+            refit.fit(model.projection, photos, recipe.refit, recipe.seed)
         # Score the weights as they will be stored.
-        self.student.model.load_state_dict(self.student.heads(), strict=False)
+        model.load_state_dict(self.student.heads(), strict=False)
         scores = self._validate(board, self.recipe.steps)
         self.student.save(
             self.out,

@@ -64,7 +64,7 @@ class Mixture:
         for source in self._sources:
             self._datasets.append([])
             for entries in read_source(source, data, recipe.seed):
-                photos = _usable_photos(source, entries, held_out)
+                photos = usable_photos(source, entries, held_out)
                 if source.kind == "own_answers":
                     most = min(source.limit, recipe.steps * recipe.batch * recipe.accumulation)
                     entries = own_answers(sorted(photos)[:most])
@@ -80,7 +80,7 @@ class Mixture:
         return Item(entries[0].photo, exchanges, source)
 
 
-def _usable_photos(source: Source, entries: list[Entry], held_out: HeldOut) -> set[Path]:
+def usable_photos(source: Source, entries: list[Entry], held_out: HeldOut) -> set[Path]:
     listed = {entry.photo for entry in entries}
     photos = {photo for photo in listed if photo not in held_out}
     name = f"{source.kind} source {source.path or ', '.join(source.datasets)}"

@@ -22,8 +22,9 @@ class Source:
     """Paths are relative to --data."""
 
     kind: Literal[
-        "referring", "unrelated", "semantic", "box_expressions", "conversations", "own_answers"
-    ]
+        "referring", "unrelated", "semantic", "box_expressions", "class_boxes", "conversations",
+        "own_answers",
+    ]  # fmt: skip
     weight: float = 1.0
     true_share: float = 0.9  # of its questions, where it has both sorts
     datasets: list[str] = field(default_factory=list)
@@ -36,7 +37,8 @@ class Source:
         if self.weight < 0 or not 0 <= self.true_share <= 1:
             raise ValueError("weight must be 0 or more, and true_share from 0 to 1")
         from_datasets = self.kind in ("referring", "unrelated", "own_answers")
-        for key in ["datasets"] if from_datasets else ["path", "photos"]:
+        keys = ["datasets"] if from_datasets else ["path", "photos"]
+        for key in ["datasets", "path"] if self.kind == "class_boxes" else keys:
             if not getattr(self, key):
                 raise ValueError(f"a source of kind {self.kind} needs {key}")
 
@@ -59,6 +61,22 @@ class Losses:
     dice: float = 0.5
     decision: float = 0.0  # extra weight on the first token of each yes-or-no reply
     box: float = 1.0  # for the box projection only
+
+
+@dataclass
+class Refit:
+    """After the last step, the box projection learns on alone, from every true question here."""
+
+    sources: list[Source] = field(default_factory=list)  # empty: no refit
+    epochs: int = 25
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.3
+    dropout: float = 0.5  # of the image's states: a few hundred photos are soon learned by heart
+
+    def __post_init__(self) -> None:
+        require_positive(self, "epochs", "learning_rate")
+        if not 0 <= self.dropout < 1 or self.weight_decay < 0:
+            raise ValueError("dropout must be from 0 to below 1, and weight_decay 0 or more")
 
 
 @dataclass
@@ -95,6 +113,7 @@ class SesameRecipe:
     cache_features: bool = False
     half_size_output: bool = False  # store the heads as float16
     checkpoint_every: int = 100
+    refit: Refit = field(default_factory=Refit)
     validation: Validation = field(default_factory=Validation)
     seed: int = 0
 
@@ -106,6 +125,8 @@ class SesameRecipe:
         require_positive(self.validation, "every")
         if self.mask_share != 1 and not (self.base.projection == "box" and 0 < self.mask_share < 1):
             raise ValueError("mask_share must be 1, or with the box projection, from 0 to 1")
+        if self.refit.sources and self.base.projection != "box":
+            raise ValueError("refit is for the box projection")
         if not any(source.weight for source in self.mixture):
             raise ValueError("the mixture has no source with a weight above 0")
 

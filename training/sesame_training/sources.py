@@ -14,6 +14,7 @@ from sesame_ros.prompts import Wording, fill, reasoning_question
 from sesame_training.data.boxes import read_box_expressions
 from sesame_training.data.semantic import read_coco, semantic_samples
 from sesame_training.data.unrelated import unrelated_samples
+from sesame_training.matcher.examples import from_box_lists
 from sesame_training.recipe import Source
 
 Turn = tuple[str, list[str]]  # a question, and its answer's pieces with a [SEG] between each two
@@ -70,6 +71,14 @@ def read_source(source: Source, data: Path, seed: int) -> Iterator[list[Entry]]:
     else:
         known = datasets.available(data)
         for name in datasets.resolve_names(known, source.datasets):
+            if source.kind == "class_boxes":
+                own = {sample.photo for sample in datasets.load(data, [name], "train")}
+                yield [
+                    Entry(each.photo, True, str(each.expression), box=each.boxes[0])
+                    for each in from_box_lists(path, known[name], seed)
+                    if len(each.boxes) == 1 and each.photo in own
+                ]
+                continue
             if source.kind == "unrelated":
                 box_lists = path if source.path else None
                 samples = unrelated_samples(known[name], "train", 6, seed, box_lists)

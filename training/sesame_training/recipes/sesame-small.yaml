@@ -28,4 +28,8 @@ precision: auto
 cache_features: true
 half_size_output: true
 checkpoint_every: 50
+refit:
+  sources:
+    - {kind: referring, datasets: [fprefcoco, fprefcocog]}
+    - {kind: class_boxes, datasets: [fprefcoco], path: train-photo-boxes.json}
 validation: {split: dev, every: 600}
