@@ -57,6 +57,8 @@ def read_class_names(path: Path, first_value: int) -> dict[int, str]:
         number, colon, name = line.partition(":")
         numbered = colon and number.strip().isdigit()
         names[int(number) if numbered else value] = _spoken(name if numbered else line)
+    if not names:
+        raise DataError(f"{path} holds no class name")
     return {value: name for value, name in names.items() if name not in ("unlabeled", "background")}
 
 
