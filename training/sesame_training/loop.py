@@ -70,7 +70,8 @@ class Run:
         with accelerator.main_process_first():
             ask = partial(own_answers, student.model.lmm, self.frozen, answers)
             self.mixture = Mixture(recipe, data, ask)
-        self.to_refit = refit.true_entries(recipe, data)  # read now, so that bad data fails early
+        # Read now, so that bad data fails early.
+        self.to_refit = refit.true_entries(recipe, data, self.mixture.held_out)
         self.optimiser = student.optimiser()
         self.first_step = checkpoint.restore(out, recipe, student, self.optimiser)
         self.objective = accelerator.prepare(Objective(student.model, self.frozen, recipe))

@@ -58,13 +58,13 @@ class Mixture:
         self, recipe: SesameRecipe, data: Path, own_answers: Callable[[list[Path]], list[Entry]]
     ) -> None:
         """`own_answers` makes conversations about the photos that it is given."""
-        self._recipe, held_out = recipe, HeldOut(data)
+        self._recipe, self.held_out = recipe, HeldOut(data)
         self._sources = [source for source in recipe.mixture if source.weight]
         self._datasets: list[list[_Dataset]] = []
         for source in self._sources:
             self._datasets.append([])
             for entries in read_source(source, data, recipe.seed):
-                photos = usable_photos(source, entries, held_out)
+                photos = usable_photos(source, entries, self.held_out)
                 if source.kind == "own_answers":
                     most = min(source.limit, recipe.steps * recipe.batch * recipe.accumulation)
                     entries = own_answers(sorted(photos)[:most])

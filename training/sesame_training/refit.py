@@ -37,8 +37,8 @@ class Pointings:
     corners: torch.Tensor  # (n, 4)
 
 
-def true_entries(recipe: SesameRecipe, data: Path) -> dict[Path, list[Entry]]:
-    by_photo, held_out = defaultdict(list), HeldOut(data)
+def true_entries(recipe: SesameRecipe, data: Path, held_out: HeldOut) -> dict[Path, list[Entry]]:
+    by_photo = defaultdict(list)
     for source in recipe.refit.sources:
         for entries in read_source(source, data, recipe.seed):
             photos = usable_photos(source, entries, held_out)
