@@ -8,7 +8,7 @@ setup(
     package_data={
         "sesame_ros": ["py.typed", "interfaces/*", "presets/*", "weights/*/*", "weights/*/*/*"],
         "sesame_ros.evaluation": ["*.jinja"],
-        "sesame_ros.samples": ["*.jpg"],
+        "sesame_ros.vision.samples": ["*.jpg"],
         "sesame_training": ["recipes/*"],
     },
 )

@@ -14,7 +14,7 @@ from tqdm import trange
 
 from rig import Peer, isolate, start_node
 from sesame_ros.node.outputs import image_message
-from sesame_ros.samples import COFFEE
+from sesame_ros.vision.samples import COFFEE
 
 ROUNDS = 150
 

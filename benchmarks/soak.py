@@ -32,8 +32,8 @@ from sesame_ros.answer import Outcome
 from sesame_ros.errors import ErrorCode
 from sesame_ros.msg import Answer
 from sesame_ros.node.outputs import image_message
-from sesame_ros.samples import PHOTOS
 from sesame_ros.srv import Ask
+from sesame_ros.vision.samples import PHOTOS
 
 NAMESPACE = "/soak"
 TIMEOUT = 15.0

@@ -12,12 +12,12 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from sesame_ros.answer import Outcome
-from sesame_ros.images import write_image
 from sesame_ros.messages.answers import to_answer
 from sesame_ros.node.client import SesameClient
 from sesame_ros.node.outputs import image_message
-from sesame_ros.overlay import draw_overlay
-from sesame_ros.samples import COFFEE
+from sesame_ros.vision.images import write_image
+from sesame_ros.vision.overlay import draw_overlay
+from sesame_ros.vision.samples import COFFEE
 
 QUESTIONS = ("Bring me the spoon", "Bring me the green cup")
 OVERLAY = Path("demo/overlay.png")

@@ -8,8 +8,8 @@ from hypothesis import settings
 import tiny
 from helpers import sesame
 from sesame_ros.engines.loading import load_engine
-from sesame_ros.images import read_image
 from sesame_ros.options import Options
+from sesame_ros.vision.images import read_image
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)

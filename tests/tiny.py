@@ -10,7 +10,7 @@ import transformers as hf
 from PIL import Image
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from sesame_ros.evaluation.datasets import COCO_PHOTOS
+from sesame_ros.data.datasets import COCO_PHOTOS
 
 WIDTHS = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
 TEXT = {**WIDTHS, "num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range": 0.2}

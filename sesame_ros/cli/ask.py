@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.cli.flags import add_model_flags, model_options
-from sesame_ros.command import check_text
 from sesame_ros.errors import SesameError
+from sesame_ros.language.command import check_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,8 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sesame_ros.images import read_image, write_image
-    from sesame_ros.overlay import draw_overlay
+    from sesame_ros.vision.images import read_image, write_image
+    from sesame_ros.vision.overlay import draw_overlay
 
     query = Query(args.text, args.raw)
     try:

@@ -23,8 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from sesame_ros.evaluation import datasets
-    from sesame_ros.evaluation.bag_writer import write_bag
+    from sesame_ros.data import datasets
+    from sesame_ros.data.bag_writer import write_bag
 
     if not 0.001 <= args.interval <= 3600:
         raise SesameError(f"--interval must be from 0.001 to 3600 seconds, not {args.interval}")

@@ -28,10 +28,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _cases(args: Namespace) -> list[Any]:
     """True and false queries take turns at coming first."""
-    from sesame_ros.evaluation import datasets
-    from sesame_ros.evaluation.samples import by_photo
-    from sesame_ros.images import read_image
-    from sesame_ros.samples import PHOTOS
+    from sesame_ros.data import datasets
+    from sesame_ros.data.samples import by_photo
+    from sesame_ros.vision.images import read_image
+    from sesame_ros.vision.samples import PHOTOS
 
     sets: list[Any] = [(photo.read(), photo.true, photo.false) for photo in PHOTOS]
     if args.data:
@@ -53,9 +53,9 @@ def _cases(args: Namespace) -> list[Any]:
 
 
 def run(args: Namespace) -> None:
-    from sesame_ros.bench import random_7b, timing
     from sesame_ros.engines.loading import load_engine, tune
-    from sesame_ros.models.runtime import Runtime
+    from sesame_ros.evaluation.speed import random_7b, timing
+    from sesame_ros.runtime.device import Runtime
 
     options, cases = model_options(args), _cases(args)
     if args.random_7b:

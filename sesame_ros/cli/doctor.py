@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sesame_ros import doctor
+    from sesame_ros.evaluation import doctor
 
     if args.download:
         doctor.download_small_models()

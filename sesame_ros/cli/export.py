@@ -16,9 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from sesame_ros.accel import onnx_export, tensorrt
     from sesame_ros.engines.loading import load_sam
-    from sesame_ros.models.runtime import Runtime
+    from sesame_ros.models.sam import onnx_export, tensorrt
+    from sesame_ros.runtime.device import Runtime
 
     options = model_options(args)
     runtime = Runtime.choose(options.device, options.precision)

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from sesame_ros.engines.presets import locate
-    from sesame_ros.models.merge import merge
+    from sesame_ros.models.sesame.merge import merge
 
     merge(Path(locate(args.model, Path())), args.out, args.precision)
     print(f"Wrote {args.out}")

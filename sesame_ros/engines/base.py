@@ -13,11 +13,11 @@ import numpy as np
 import torch
 
 from sesame_ros.answer import Answer, Outcome, Query
-from sesame_ros.command import MAX_CHARACTERS, Command, check_text, understand
+from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
-from sesame_ros.models.runtime import Runtime, release_memory
-from sesame_ros.progress import Progress
-from sesame_ros.thresholds import Thresholds
+from sesame_ros.language.command import MAX_CHARACTERS, Command, check_text, understand
+from sesame_ros.runtime.device import Runtime, release_memory
+from sesame_ros.runtime.progress import Progress
 
 log = logging.getLogger(__name__)
 Feature = TypeVar("Feature")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
-from sesame_ros.command import Command, Kind
 from sesame_ros.engines.base import Engine, Scene
-from sesame_ros.engines.replies import suggestions
 from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
-from sesame_ros.engines.speech import spoken, with_article
 from sesame_ros.engines.talker import Talker
-from sesame_ros.progress import Progress
+from sesame_ros.language.command import Command, Kind
+from sesame_ros.language.replies import suggestions
+from sesame_ros.language.speech import spoken, with_article
+from sesame_ros.runtime.progress import Progress
 
 _QUESTION = (
     "Decide whether the picture shows what I ask for, and open your reply with Yes or No. "

@@ -9,25 +9,25 @@ from pathlib import Path
 import torch
 import transformers
 
-from sesame_ros.accel.tensorrt import accelerate, require_tensorrt
 from sesame_ros.engines.base import Engine
-from sesame_ros.engines.cascade import CascadeEngine
+from sesame_ros.engines.cascade.engine import CascadeEngine
+from sesame_ros.engines.cascade.finder import Finder
 from sesame_ros.engines.chain import ChainEngine
-from sesame_ros.engines.finder import Finder
 from sesame_ros.engines.presets import CascadePreset, ChainPreset, resolve
 from sesame_ros.engines.sesame import Manner, SesameEngine
 from sesame_ros.engines.talker import Talker
 from sesame_ros.errors import SesameError, as_sesame_error
-from sesame_ros.models import trained
-from sesame_ros.models.hub import fetch
-from sesame_ros.models.hub_lmm import HubLmm
-from sesame_ros.models.matcher import Matcher
-from sesame_ros.models.quantize import BITS
-from sesame_ros.models.regions import RegionEncoders
-from sesame_ros.models.release import is_release, load_release, load_release_sam
-from sesame_ros.models.runtime import Runtime, release_memory, reuse_freed_memory
-from sesame_ros.models.sam import Sam
+from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.models.matcher.model import Matcher
+from sesame_ros.models.regions.encoders import RegionEncoders
+from sesame_ros.models.sam.model import Sam
+from sesame_ros.models.sam.tensorrt import accelerate, require_tensorrt
+from sesame_ros.models.sesame import trained
+from sesame_ros.models.sesame.release import is_release, load_release, load_release_sam
 from sesame_ros.options import Options
+from sesame_ros.runtime.device import Runtime, release_memory, reuse_freed_memory
+from sesame_ros.runtime.hub import fetch
+from sesame_ros.runtime.quantize import BITS
 
 log = logging.getLogger(__name__)
 # The 7B release's weights, with 1.5 GB for activations.

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-from sesame_ros import settings
 from sesame_ros.errors import DataError
+from sesame_ros.runtime import settings
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = {path.stem: path for path in sorted((PACKAGE / "presets").glob("*.yaml"))}

@@ -10,17 +10,17 @@ import numpy as np
 import torch
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
-from sesame_ros.command import Command, Kind
 from sesame_ros.engines.base import Engine, Scene
-from sesame_ros.engines.replies import is_denial, suggestions
-from sesame_ros.engines.speech import spoken, with_article
-from sesame_ros.models.generation import Generator, Prefix, Reply
-from sesame_ros.models.lmm import SEG
-from sesame_ros.models.runtime import Runtime
-from sesame_ros.models.sam import SamImage
-from sesame_ros.models.sesame import Sesame
-from sesame_ros.progress import Progress
-from sesame_ros.prompts import WORDINGS, fill
+from sesame_ros.language.command import Command, Kind
+from sesame_ros.language.prompts import WORDINGS, fill
+from sesame_ros.language.replies import is_denial, suggestions
+from sesame_ros.language.speech import spoken, with_article
+from sesame_ros.models.lmm.generation import Generator, Prefix, Reply
+from sesame_ros.models.lmm.model import SEG
+from sesame_ros.models.sam.model import SamImage
+from sesame_ros.models.sesame.model import Sesame
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.progress import Progress
 
 FORKS = 3
 MAX_FIND_TOKENS = 64

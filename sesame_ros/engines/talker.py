@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from sesame_ros.engines.base import Scene
-from sesame_ros.models.generation import Generator, Prefix
-from sesame_ros.models.hub_lmm import HubLmm
-from sesame_ros.progress import Progress
+from sesame_ros.models.lmm.generation import Generator, Prefix
+from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.runtime.progress import Progress
 
 MAX_TOKENS = 96
 

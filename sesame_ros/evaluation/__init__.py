@@ -1,1 +1,1 @@
-"""Datasets, bags, metrics and the report."""
+"""Scores, the report, the speed benchmark and the doctor's checks."""

@@ -18,9 +18,9 @@ from urllib.request import Request, urlopen
 
 from PIL import Image
 
+from sesame_ros.data.journal import open_to_append, read_lines
 from sesame_ros.errors import SesameError
-from sesame_ros.evaluation.journal import open_to_append, read_lines
-from sesame_ros.images import read_image
+from sesame_ros.vision.images import read_image
 
 Chat = Callable[[str, Path | None], str]  # a prompt and perhaps a photo, to a reply
 Parsed = TypeVar("Parsed")

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from sesame_ros.data.samples import Sample, by_photo
 from sesame_ros.engines.base import Scene
-from sesame_ros.engines.replies import suggestions
 from sesame_ros.engines.sesame import SesameEngine, likeliest, seg_log_odds
-from sesame_ros.evaluation.samples import Sample, by_photo
-from sesame_ros.models.generation import Reply
-from sesame_ros.progress import Progress
+from sesame_ros.language.replies import suggestions
+from sesame_ros.models.lmm.generation import Reply
+from sesame_ros.runtime.progress import Progress
 
 BATCH = 8
 

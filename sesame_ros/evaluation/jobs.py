@@ -12,19 +12,20 @@ from typing import Any
 
 from accelerate import PartialState
 
+from sesame_ros.data import bags, sources
+from sesame_ros.data.bag_files import ANSWER, Bag, is_bag
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.loading import choose_model, load_engine
 from sesame_ros.engines.presets import CascadePreset, resolve
 from sesame_ros.engines.sesame import SesameEngine
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation import bags, controls, runner, say, sources, survey
-from sesame_ros.evaluation.bag_files import ANSWER, Bag, is_bag
+from sesame_ros.evaluation import controls, runner, say, survey
 from sesame_ros.evaluation.chat import Endpoint, Remembered
 from sesame_ros.evaluation.predictions import PredictionFiles
 from sesame_ros.evaluation.report import write_report
-from sesame_ros.images import read_image
-from sesame_ros.models.runtime import Runtime
 from sesame_ros.options import Options
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.vision.images import read_image
 
 _DETR_NOTE = (
     "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, "
@@ -74,7 +75,7 @@ class EvalJob:
         self._claim(**self._model_settings(), questions=asked, topic=topic, every=every)
         return survey.survey(self.engine, bag, topic, asked, every, self.out, self.limit)
 
-    def _source(self, path: Path, bag: Bag | None = None) -> sources.Source:
+    def _source(self, path: Path, bag: Bag | None = None) -> sources.QuerySource:
         if is_bag(path):
             return bags.from_bag(bag or Bag(path), self.datasets, self.limit)
         if any(path.glob("*.mcap")) or any(path.glob("*.db3")):

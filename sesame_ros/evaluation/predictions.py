@@ -11,9 +11,9 @@ from typing import Any, TextIO
 import numpy as np
 
 from sesame_ros.answer import Answer, Instance, Outcome
+from sesame_ros.data.journal import open_to_append, read_lines
+from sesame_ros.data.samples import Sample, encode_mask
 from sesame_ros.errors import DataError, ErrorCode, SesameError
-from sesame_ros.evaluation.journal import open_to_append, read_lines
-from sesame_ros.evaluation.samples import Sample, encode_mask
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"

@@ -14,11 +14,11 @@ import numpy as np
 from PIL import Image
 
 from sesame_ros.answer import Outcome
+from sesame_ros.data.samples import Sample, decode_mask
+from sesame_ros.data.sources import QuerySource
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.predictions import Prediction, PredictionFiles
-from sesame_ros.evaluation.samples import Sample, decode_mask
-from sesame_ros.evaluation.sources import Source
-from sesame_ros.overlay import COLOURS, tint
+from sesame_ros.vision.overlay import COLOURS, tint
 
 PER_GROUP = 8
 GROUPS = (
@@ -64,7 +64,7 @@ def _picture(image: np.ndarray, sample: Sample, prediction: Prediction) -> str:
 def write_report(
     path: Path,
     scores: dict[str, Any],
-    source: Source,
+    source: QuerySource,
     predictions: list[Prediction],
     files: PredictionFiles,
 ) -> None:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from sesame_ros.answer import Answer
+from sesame_ros.data.samples import by_photo
+from sesame_ros.data.sources import QuerySource
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation import metrics, say
 from sesame_ros.evaluation.predictions import Prediction, PredictionFiles, score, write
-from sesame_ros.evaluation.samples import by_photo
-from sesame_ros.evaluation.sources import Source
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine
@@ -24,7 +24,7 @@ _PROBLEMS_NAMED = 20
 
 def predict(
     load: Callable[[], Engine],
-    source: Source,
+    source: QuerySource,
     files: PredictionFiles,
     process: int = 0,
     processes: int = 1,
@@ -55,7 +55,7 @@ def predict(
                 bar.update()
 
 
-def score_recorded(answers: Iterable[Answer], source: Source, files: PredictionFiles) -> str:
+def score_recorded(answers: Iterable[Answer], source: QuerySource, files: PredictionFiles) -> str:
     """Returns the name of the model that gave them."""
     samples, models, strangers = {sample.id: sample for sample in source.samples}, set(), 0
     with files.open(0) as file:
@@ -73,14 +73,14 @@ def score_recorded(answers: Iterable[Answer], source: Source, files: PredictionF
     return ", ".join(sorted(models - {""}))
 
 
-def collect(source: Source, files: PredictionFiles) -> list[Prediction]:
+def collect(source: QuerySource, files: PredictionFiles) -> list[Prediction]:
     """One prediction for each sample. A query that was never answered is an error."""
     found, unanswered = files.latest(), SesameError("the query has no answer")
     return [found.get(s.id) or score(s, Answer.failed(unanswered, s.query)) for s in source.samples]
 
 
 def evaluate(
-    source: Source, predictions: list[Prediction], raters: dict[str, say.Likeness]
+    source: QuerySource, predictions: list[Prediction], raters: dict[str, say.Likeness]
 ) -> dict[str, Any]:
     """The content of metrics.json. `raters` name the ways of scoring suggestions."""
     groups = metrics.by_dataset(predictions)

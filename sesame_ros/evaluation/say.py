@@ -44,7 +44,7 @@ def sentence_similarity() -> Likeness:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    from sesame_ros.models.hub import fetch, load_pretrained
+    from sesame_ros.runtime.hub import fetch, load_pretrained
 
     @lru_cache(maxsize=1)
     def load() -> tuple[Callable[..., Mapping[str, torch.Tensor]], torch.nn.Module]:

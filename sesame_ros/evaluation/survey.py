@@ -11,14 +11,14 @@ from typing import Any
 from tqdm import tqdm
 
 from sesame_ros.answer import Answer, Outcome, Query
-from sesame_ros.command import check_text
+from sesame_ros.data.bag_files import COMPRESSED, IMAGE, Bag
+from sesame_ros.data.journal import open_to_append, read_lines
 from sesame_ros.engines.base import Engine
 from sesame_ros.errors import DataError, SesameError
-from sesame_ros.evaluation.bag_files import COMPRESSED, IMAGE, Bag
-from sesame_ros.evaluation.journal import open_to_append, read_lines
-from sesame_ros.images import write_image
+from sesame_ros.language.command import check_text
 from sesame_ros.messages.camera import nanoseconds, to_rgb
-from sesame_ros.overlay import draw_overlay
+from sesame_ros.vision.images import write_image
+from sesame_ros.vision.overlay import draw_overlay
 
 
 def read_questions(path: Path) -> list[str]:

@@ -11,8 +11,8 @@ from rosbags.image import ImageError
 from rosbags.image.image import convert_color, to_cvtype
 
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.geometry import Intrinsics
-from sesame_ros.images import MAX_MEGAPIXELS, check_size, read_image, to_8_bit
+from sesame_ros.vision.geometry import Intrinsics
+from sesame_ros.vision.images import MAX_MEGAPIXELS, check_size, read_image, to_8_bit
 
 # OpenCV's own type names say nothing of colour, so OpenCV's own order is assumed.
 _ALIASES = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}

@@ -1,1 +1,1 @@
-"""Neural networks and their checkpoint formats."""
+"""Neural networks and their checkpoint formats, one folder a family."""

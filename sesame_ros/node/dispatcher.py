@@ -18,14 +18,14 @@ from std_msgs.msg import Header
 
 from sesame_ros import msg
 from sesame_ros.answer import Answer, Query
-from sesame_ros.command import check_text, understand
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
+from sesame_ros.language.command import check_text, understand
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.node import outputs
 from sesame_ros.node.camera import Camera, Frame
 from sesame_ros.node.parameters import Parameters, Settings
 from sesame_ros.node.worker import Worker
-from sesame_ros.progress import Progress
+from sesame_ros.runtime.progress import Progress
 
 _TICK = 0.05
 

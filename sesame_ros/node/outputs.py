@@ -14,7 +14,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sesame_ros import msg
 from sesame_ros.answer import Answer, Box3D, Instance, Outcome
-from sesame_ros.overlay import COLOURS
+from sesame_ros.vision.overlay import COLOURS
 
 try:
     from vision_msgs import msg as vision_msgs

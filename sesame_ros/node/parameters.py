@@ -14,11 +14,11 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from sesame_ros.command import MAX_CHARACTERS
+from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import SesameError
-from sesame_ros.images import MAX_MEGAPIXELS
+from sesame_ros.language.command import MAX_CHARACTERS
 from sesame_ros.options import Options
-from sesame_ros.thresholds import Thresholds
+from sesame_ros.vision.images import MAX_MEGAPIXELS
 
 _DAY = 86400.0
 

@@ -12,14 +12,14 @@ import numpy as np
 
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.errors import SesameError
-from sesame_ros.geometry import locate
 from sesame_ros.messages.camera import nanoseconds, to_intrinsics, to_metres, to_rgb
 from sesame_ros.node import outputs
 from sesame_ros.node.camera import Frame
 from sesame_ros.node.parameters import Settings
 from sesame_ros.options import Options
-from sesame_ros.overlay import draw_overlay
-from sesame_ros.progress import Progress
+from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.geometry import locate
+from sesame_ros.vision.overlay import draw_overlay
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine, Scene
@@ -50,7 +50,7 @@ class Worker:
         self.engine = engine
 
     def unload(self) -> None:
-        from sesame_ros.models.runtime import release_memory
+        from sesame_ros.runtime.device import release_memory
 
         self.engine = self._scene = self._ahead = None
         release_memory()

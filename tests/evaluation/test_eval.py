@@ -13,13 +13,13 @@ from rosbags.rosbag2 import Writer
 
 import tiny
 from helpers import chat_server, comparable, evaluate, in_two_processes, sesame
+from sesame_ros.data import datasets
+from sesame_ros.data.bag_files import IMAGE, typestore
+from sesame_ros.data.bag_writer import image_message
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation import datasets
-from sesame_ros.evaluation.bag_files import IMAGE, typestore
-from sesame_ros.evaluation.bag_writer import image_message
 from sesame_ros.evaluation.survey import read_questions
-from sesame_ros.images import read_image
-from sesame_ros.models.hub_lmm import HubLmm
+from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.vision.images import read_image
 
 
 @pytest.fixture(scope="module")

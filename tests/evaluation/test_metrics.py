@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sesame_ros.answer import Answer, Instance, Outcome
+from sesame_ros.data import datasets
+from sesame_ros.data.samples import Sample, StoredShape, by_photo, encode_mask
 from sesame_ros.errors import SesameError
-from sesame_ros.evaluation import datasets
 from sesame_ros.evaluation.metrics import summarise
 from sesame_ros.evaluation.predictions import score
-from sesame_ros.evaluation.samples import Sample, StoredShape, by_photo, encode_mask
-from sesame_ros.images import read_image
+from sesame_ros.vision.images import read_image
 
 
 def strip(start, stop):

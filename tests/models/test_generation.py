@@ -6,14 +6,14 @@ from PIL import Image
 
 from helpers import iou
 from sesame_ros.answer import Outcome, Query
-from sesame_ros.bench.baselines import generate_uncached
 from sesame_ros.engines.loading import load_engine
-from sesame_ros.images import read_image
-from sesame_ros.models.generation import Generator
-from sesame_ros.models.hub_lmm import HubLmm
-from sesame_ros.models.runtime import Runtime
-from sesame_ros.progress import Progress
-from sesame_ros.samples import COFFEE, PHOTOS
+from sesame_ros.evaluation.speed.baselines import generate_uncached
+from sesame_ros.models.lmm.generation import Generator
+from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.images import read_image
+from sesame_ros.vision.samples import COFFEE, PHOTOS
 
 CPU = Runtime.choose("cpu", "float32")
 QUESTIONS = ["Segment both shapes.", "Hi", "Is there a rather long purple elephant in the image?"]

@@ -6,9 +6,9 @@ import pytest
 from helpers import iou
 from sesame_ros.answer import Outcome, Query
 from sesame_ros.engines.loading import load_engine
-from sesame_ros.images import read_image
 from sesame_ros.options import Options
-from sesame_ros.samples import COFFEE
+from sesame_ros.vision.images import read_image
+from sesame_ros.vision.samples import COFFEE
 
 pytestmark = pytest.mark.gpu
 

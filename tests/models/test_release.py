@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 
 from helpers import iou, sesame
 from sesame_ros.answer import Outcome, Query
-from sesame_ros.bench import random_7b
 from sesame_ros.engines.loading import load_engine
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.images import read_image
-from sesame_ros.models.release import load_release, release_names
-from sesame_ros.models.runtime import Runtime
+from sesame_ros.evaluation.speed import random_7b
+from sesame_ros.models.sesame.release import load_release, release_names
 from sesame_ros.options import Options
-from sesame_ros.progress import Progress
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.images import read_image
 
 CASES = ["01-present", "02-corrected", "03-two-seg", "04-present-wide", "05-empty-mask"]
 SHARD = "pytorch_model-00002-of-00002.bin"
@@ -241,7 +241,7 @@ def test_a_suggestion_is_offered_only_if_the_model_finds_it(release, release_eng
 
 
 def test_the_fixed_reply_benchmark_runs_at_a_tiny_size():
-    from sesame_ros.bench.timing import benchmark
+    from sesame_ros.evaluation.speed.timing import benchmark
 
     sizes = replace(random_7b.Sizes(), llama=(32, 64, 1, 2), clip=(16, 32, 2, 2), sam=(8, 32, 4, 1))
     engine = random_7b.random_engine(Runtime.choose("cpu", "float32"), sizes)

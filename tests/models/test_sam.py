@@ -8,16 +8,16 @@ from segment_anything.modeling import ImageEncoderViT
 from transformers import SamModel
 
 from helpers import iou, sesame
-from sesame_ros.accel import onnx_export, tensorrt
 from sesame_ros.engines.loading import load_engine
 from sesame_ros.errors import SesameError
-from sesame_ros.models import attention
-from sesame_ros.models.hub import fetch
-from sesame_ros.models.int8 import Int8Linear
-from sesame_ros.models.runtime import Runtime
-from sesame_ros.models.sam import Sam
+from sesame_ros.models.sam import onnx_export, tensorrt
+from sesame_ros.models.sam.model import Sam
 from sesame_ros.options import Options
-from sesame_ros.samples import COFFEE
+from sesame_ros.runtime import attention
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.hub import fetch
+from sesame_ros.runtime.int8 import Int8Linear
+from sesame_ros.vision.samples import COFFEE
 
 CPU = Runtime.choose("cpu", "float32")
 

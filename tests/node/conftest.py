@@ -6,7 +6,7 @@ import pytest
 
 from live import frame, running
 from rig import isolate
-from sesame_ros.images import read_image
+from sesame_ros.vision.images import read_image
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,7 +3,7 @@ from rosbags.rosbag2 import Reader, Writer
 
 from helpers import comparable, evaluate, sesame
 from live import running
-from sesame_ros.evaluation.bag_files import ANSWER, QUERY, typestore
+from sesame_ros.data.bag_files import ANSWER, QUERY, typestore
 from sesame_ros.msg import Query
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import tiny
 from helpers import chat_server, sesame
-from sesame_ros.evaluation import datasets
+from sesame_ros.data import datasets
 from sesame_training.recipe import read_recipe
 
 

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 import tiny
+from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation import datasets
 from sesame_training.mixture import Mixture
 from sesame_training.recipe import SHIPPED, read_recipe
 

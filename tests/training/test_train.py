@@ -17,12 +17,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import tiny
 from helpers import comparable, evaluate, in_two_processes, sesame
 from sesame_ros.answer import Outcome, Query
+from sesame_ros.data import datasets
 from sesame_ros.engines.loading import load_engine
 from sesame_ros.engines.sesame import Manner, SesameEngine
 from sesame_ros.errors import SesameError
-from sesame_ros.evaluation import datasets
-from sesame_ros.images import read_image
 from sesame_ros.options import Options
+from sesame_ros.vision.images import read_image
 from sesame_training.loop import Run
 from sesame_training.recipe import SHIPPED, read_recipe
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from sesame_ros.errors import DataError
-from sesame_ros.models.checkpoints import check_tensors, check_version, open_shard
+from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
 from sesame_training.recipe import SesameRecipe
 from sesame_training.student import Student
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from sesame_ros.images import read_image
-from sesame_ros.models.lmm import ImagePrompt
-from sesame_ros.models.sam import SamImage
-from sesame_ros.models.sesame import Sesame
+from sesame_ros.models.lmm.model import ImagePrompt
+from sesame_ros.models.sam.model import SamImage
+from sesame_ros.models.sesame.model import Sesame
+from sesame_ros.vision.images import read_image
 from sesame_training.cache import TensorCache
 
 

@@ -18,9 +18,9 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from sesame_ros.errors import DataError, SesameError
-from sesame_ros.models.projections import BoxProjection
-from sesame_ros.models.runtime import Runtime, reuse_freed_memory
-from sesame_ros.models.trained import MANIFEST
+from sesame_ros.models.sesame.projections import BoxProjection
+from sesame_ros.models.sesame.trained import MANIFEST
+from sesame_ros.runtime.device import Runtime, reuse_freed_memory
 from sesame_training import checkpoint, refit
 from sesame_training.cache import TensorCache
 from sesame_training.data.own_answers import own_answers

@@ -11,8 +11,8 @@ from itertools import cycle
 from pathlib import Path
 
 from sesame_ros.errors import DataError
-from sesame_ros.models.hub import name_some
-from sesame_ros.prompts import WORDINGS
+from sesame_ros.language.prompts import WORDINGS
+from sesame_ros.runtime.hub import name_some
 from sesame_training.data.leaks import HeldOut
 from sesame_training.recipe import SesameRecipe, Source
 from sesame_training.sources import Entry, Exchange, read_source

@@ -11,9 +11,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from sesame_ros.models.lmm import ImagePrompt, Lmm, branching_mask
-from sesame_ros.models.projections import BoxProjection
-from sesame_ros.models.sesame import Sesame
+from sesame_ros.models.lmm.model import ImagePrompt, Lmm, branching_mask
+from sesame_ros.models.sesame.model import Sesame
+from sesame_ros.models.sesame.projections import BoxProjection
 from sesame_training.frozen import FrozenFeatures
 from sesame_training.mixture import Item
 from sesame_training.pointing import Truth, point_at

@@ -11,7 +11,7 @@ from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss, masks_to_boxes
 
 from sesame_ros.errors import DataError
-from sesame_ros.models.projections import BoxProjection
+from sesame_ros.models.sesame.projections import BoxProjection
 from sesame_training.sources import Exchange
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from sesame_ros import settings
 from sesame_ros.engines.presets import locate
 from sesame_ros.errors import DataError
-from sesame_ros.models.regions import EncoderConfig
-from sesame_ros.models.trained import Base
-from sesame_ros.settings import require_positive
+from sesame_ros.models.regions.encoders import EncoderConfig
+from sesame_ros.models.sesame.trained import Base
+from sesame_ros.runtime import settings
+from sesame_ros.runtime.settings import require_positive
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("recipes/*.yaml"))}
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import torch
 from tqdm import tqdm, trange
 
-from sesame_ros.models.lmm import Lmm
-from sesame_ros.models.projections import BoxProjection
-from sesame_ros.prompts import WORDINGS
+from sesame_ros.language.prompts import WORDINGS
+from sesame_ros.models.lmm.model import Lmm
+from sesame_ros.models.sesame.projections import BoxProjection
 from sesame_training.data.leaks import HeldOut
 from sesame_training.frozen import FrozenFeatures
 from sesame_training.mixture import usable_photos

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from sesame_ros.data import datasets
+from sesame_ros.data.samples import Sample, Shape
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation import datasets
-from sesame_ros.evaluation.samples import Sample, Shape
-from sesame_ros.prompts import Wording, fill, reasoning_question
+from sesame_ros.language.prompts import Wording, fill, reasoning_question
 from sesame_training.data.boxes import read_box_expressions
 from sesame_training.data.semantic import read_coco, semantic_samples
 from sesame_training.data.unrelated import unrelated_samples

@@ -9,9 +9,9 @@ import torch
 from peft import LoraConfig, get_peft_model
 
 from sesame_ros.errors import DataError
-from sesame_ros.models import trained
-from sesame_ros.models.hub import fetch
-from sesame_ros.models.runtime import Runtime
+from sesame_ros.models.sesame import trained
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.hub import fetch
 from sesame_training.recipe import SesameRecipe
 
 # SAM's decoder has outputs that SESAME never reads.

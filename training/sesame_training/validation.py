@@ -8,14 +8,15 @@ from typing import Any
 
 import torch
 
+from sesame_ros.data import datasets
+from sesame_ros.data.samples import Sample
 from sesame_ros.engines.base import Scene
 from sesame_ros.engines.sesame import Manner, SesameEngine
-from sesame_ros.evaluation import controls, datasets
-from sesame_ros.evaluation.samples import Sample
-from sesame_ros.images import read_image
-from sesame_ros.models.runtime import Runtime
-from sesame_ros.models.sesame import Sesame
-from sesame_ros.overlay import draw_overlay
+from sesame_ros.evaluation import controls
+from sesame_ros.models.sesame.model import Sesame
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.vision.images import read_image
+from sesame_ros.vision.overlay import draw_overlay
 from sesame_training.calibration import fit_logistic
 from sesame_training.frozen import FrozenFeatures
 from sesame_training.recipe import SesameRecipe

@@ -8,9 +8,9 @@ from typing import Any
 
 from PIL import Image
 
+from sesame_ros.data import datasets
+from sesame_ros.data.samples import by_photo, encode_mask
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation import datasets
-from sesame_ros.evaluation.samples import by_photo, encode_mask
 from sesame_training.data import writer
 from sesame_training.data.leaks import HeldOut, photo_paths
 from sesame_training.data.semantic import (

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from sesame_ros.evaluation import datasets
+from sesame_ros.data import datasets
 
 
 @lru_cache(maxsize=4096)

@@ -10,11 +10,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sesame_ros.engines.base import Scene
 from sesame_ros.engines.talker import Talker
-from sesame_ros.images import read_image
-from sesame_ros.models.hub import fetch, load_pretrained
-from sesame_ros.models.hub_lmm import HubLmm
-from sesame_ros.models.runtime import Runtime
-from sesame_ros.progress import Progress
+from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.hub import fetch, load_pretrained
+from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.images import read_image
 
 MAX_TOKENS = 768
 

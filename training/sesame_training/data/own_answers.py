@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from tqdm import tqdm
 
-from sesame_ros.models.generation import Generator
-from sesame_ros.models.lmm import Lmm
+from sesame_ros.models.lmm.generation import Generator
+from sesame_ros.models.lmm.model import Lmm
 from sesame_training.cache import TensorCache
 from sesame_training.frozen import FrozenFeatures
 from sesame_training.sources import Entry

@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from sesame_ros.data.datasets import read_data_file
+from sesame_ros.data.samples import UNRELATED, CocoShape, Sample, encode_mask
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation.datasets import read_data_file
-from sesame_ros.evaluation.samples import UNRELATED, CocoShape, Sample, encode_mask
 
 _FORMS = ("{}", "the {}")
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png")

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sesame_ros.evaluation import datasets
-from sesame_ros.evaluation.samples import UNRELATED, CocoShape, Sample
-from sesame_ros.expression import Expression
+from sesame_ros.data import datasets
+from sesame_ros.data.samples import UNRELATED, CocoShape, Sample
+from sesame_ros.language.expression import Expression
 from sesame_training.data.leaks import photo_paths
 
 _TRIES = 200

@@ -8,8 +8,8 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation import datasets
 
 REFS = "refs(sesame).p"
 FORMAT_VERSION = 1

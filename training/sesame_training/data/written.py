@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm import tqdm
 
+from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation import datasets
 from sesame_ros.evaluation.chat import Endpoint, Remembered, json_in
-from sesame_ros.expression import Expression
+from sesame_ros.language.expression import Expression
 from sesame_training.data import writer
 from sesame_training.data.local_llm import LocalChat
 

@@ -12,14 +12,14 @@ import torch
 from torchvision.ops import box_iou
 from tqdm import tqdm
 
+from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import DataError
-from sesame_ros.expression import Expression
-from sesame_ros.images import read_image
-from sesame_ros.models.evidence import gather
-from sesame_ros.models.matcher import Matcher
-from sesame_ros.models.regions import RegionEncoders
-from sesame_ros.models.untaught import NounJudge, caption, noun_scores
-from sesame_ros.thresholds import Thresholds
+from sesame_ros.language.expression import Expression
+from sesame_ros.models.matcher.evidence import gather
+from sesame_ros.models.matcher.model import Matcher
+from sesame_ros.models.matcher.untaught import NounJudge, caption, noun_scores
+from sesame_ros.models.regions.encoders import RegionEncoders
+from sesame_ros.vision.images import read_image
 from sesame_training.cache import TensorCache
 from sesame_training.calibration import fit_logistic
 from sesame_training.matcher.features import encode_photo

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sesame_ros.evaluation import datasets
-from sesame_ros.evaluation.samples import CocoShape, Sample
-from sesame_ros.expression import Expression
+from sesame_ros.data import datasets
+from sesame_ros.data.samples import CocoShape, Sample
+from sesame_ros.language.expression import Expression
 from sesame_training.data.boxes import read_box_expressions
 
 Box = list[float]  # x, y, width, height in pixels

@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from sesame_ros.expression import Expression
-from sesame_ros.images import read_image
-from sesame_ros.models.detectors import Detections, OpenProposals
-from sesame_ros.models.regions import Frame, RegionEncoders
+from sesame_ros.language.expression import Expression
+from sesame_ros.models.regions.detectors import Detections, OpenProposals
+from sesame_ros.models.regions.encoders import RegionEncoders, Regions
+from sesame_ros.vision.images import read_image
 from sesame_training.cache import TensorCache
 
 
 def encode_photo(
     encoders: RegionEncoders, cache: TensorCache, photo: Path, expressions: Sequence[Expression]
-) -> Frame:
+) -> Regions:
     """A frame with every region and phrase that the expressions need already encoded."""
     saved = cache.read(photo)
     texts = {"open": encoders.open_text, "appearance": encoders.appearance_text}
     if saved:
-        frame = Frame(Detections(**saved["detections"]), OpenProposals(**saved["proposals"]))
+        frame = Regions(Detections(**saved["detections"]), OpenProposals(**saved["proposals"]))
         frame.looks = saved["looks"]
         for name, text in texts.items():
             text.known.update(saved[name])
     else:
         image = read_image(photo)
-        frame = Frame(encoders.detector(image), encoders.open_detector(image))
+        frame = Regions(encoders.detector(image), encoders.open_detector(image))
     phrases = {phrase for expression in expressions for phrase in expression.phrases}
     regions = {index for each in expressions for index in encoders.candidates(frame, each)}
     if not saved or regions - frame.looks.keys() or phrases - saved["open"].keys():

@@ -10,9 +10,9 @@ import torch
 from torch.nn import functional
 from tqdm import trange
 
-from sesame_ros.models import evidence as columns
-from sesame_ros.models.evidence import GRAMMAR, Evidence
-from sesame_ros.models.matcher import Judge, Judgement, batch
+from sesame_ros.models.matcher import evidence as columns
+from sesame_ros.models.matcher.evidence import GRAMMAR, Evidence
+from sesame_ros.models.matcher.model import Judge, Judgement, batch
 
 BATCH = 64
 _MIRRORED = torch.tensor(

@@ -12,12 +12,12 @@ from PIL import Image
 from torchvision.ops import box_convert, box_iou
 from tqdm import tqdm
 
-from sesame_ros.evaluation import datasets
-from sesame_ros.expression import COLOUR_OF, is_content
-from sesame_ros.models.evidence import Lexicon, gather
-from sesame_ros.models.matcher import Matcher
-from sesame_ros.models.regions import Frame, RegionEncoders
-from sesame_ros.models.runtime import Runtime, reuse_freed_memory
+from sesame_ros.data import datasets
+from sesame_ros.language.expression import COLOUR_OF, is_content
+from sesame_ros.models.matcher.evidence import Lexicon, gather
+from sesame_ros.models.matcher.model import Matcher
+from sesame_ros.models.regions.encoders import RegionEncoders, Regions
+from sesame_ros.runtime.device import Runtime, reuse_freed_memory
 from sesame_training.cache import TensorCache
 from sesame_training.calibration import fit_logistic
 from sesame_training.data.leaks import HeldOut
@@ -55,7 +55,7 @@ def read_examples(recipe: MatcherRecipe, data: Path) -> tuple[list[Example], lis
 
 def encode_all(
     encoders: RegionEncoders, cache: TensorCache, listed: list[Example]
-) -> dict[Path, Frame]:
+) -> dict[Path, Regions]:
     asked = defaultdict(list)
     for example in listed:
         asked[example.photo].append(example.expression)
@@ -66,7 +66,7 @@ def encode_all(
 
 
 def make_lexicon(
-    encoders: RegionEncoders, train: list[Example], frames: list[Frame], size: int
+    encoders: RegionEncoders, train: list[Example], frames: list[Regions], size: int
 ) -> Lexicon:
     counts = Counter(word for e in train for word in e.expression.words if is_content(word))
     common = [word for word, _ in counts.most_common(size)]
@@ -77,7 +77,7 @@ def make_lexicon(
     )
 
 
-def make_case(encoders: RegionEncoders, lexicon: Lexicon, frame: Frame, example: Example) -> Case:
+def make_case(encoders: RegionEncoders, lexicon: Lexicon, frame: Regions, example: Example) -> Case:
     regions = encoders.candidates(frame, example.expression)
     evidence = gather(encoders, lexicon, frame, example.expression, regions)
     overlap = torch.zeros(len(regions))

@@ -1,1 +1,0 @@
-"""ONNX export and the runtimes that run the exported SAM encoder."""

@@ -1,0 +1,1 @@
+"""Datasets and bags, read and written. Scoring is in `evaluation`."""

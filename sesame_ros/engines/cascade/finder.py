@@ -1,0 +1,133 @@
+"""The cascade's See step: how likely an expression is true, and of which regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch.nn.functional import logsigmoid
+from torchvision.ops import box_area, box_iou
+
+from sesame_ros.engines.base import Scene
+from sesame_ros.language.expression import DETERMINERS, Expression
+from sesame_ros.models.matcher.evidence import MAX_WORDS, gather
+from sesame_ros.models.matcher.model import Judgement, Matcher
+from sesame_ros.models.matcher.untaught import NounJudge, caption, look_alike, noun_scores
+from sesame_ros.models.regions.encoders import RegionEncoders, Regions
+from sesame_ros.runtime.progress import Progress
+
+_SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
+_RIVAL_FIT = 0.25
+_TWIN_FIT = 0.15  # less will do for a region that looks like the best one
+_RIVAL_CHOICE = 0.6  # of the best region's, when the words say where
+
+
+@dataclass
+class Finding:
+    """Probabilities. Those by region follow the order of `regions`."""
+
+    expression: Expression
+    logit: float
+    regions: list[int]
+    boxes: torch.Tensor
+    choice: torch.Tensor
+    fit: torch.Tensor
+    intended: torch.Tensor  # sums to less than 1: the rest is for "none of them"
+    twins: torch.Tensor  # (regions, regions) bool: these two look like the same kind of thing
+
+    @property
+    def presence(self) -> float:
+        return float(torch.tensor(self.logit).sigmoid())
+
+    def matches(self) -> list[int]:
+        """Indices of the best region, then of the other objects that fit about as well."""
+        best, *others = self.choice.argsort(descending=True, stable=True).tolist()
+        matches, area = [best], box_area(self.boxes).clamp(min=1e-6)
+        overlap = box_iou(self.boxes, self.boxes)
+        # Of the smaller box, so that a part or a group is not taken for a second object.
+        shared = overlap * (area[:, None] + area) / (1 + overlap) / area[:, None].minimum(area)
+        says_where = self.expression.places and not self.expression.is_plural
+        for index in others:
+            fits = self.fit[index] >= max(_RIVAL_FIT, 0.6 * float(self.fit[best]))
+            fits |= self.twins[best, index] & (self.fit[index] > _TWIN_FIT)
+            rivals = not says_where or self.choice[index] >= _RIVAL_CHOICE * self.choice[best]
+            if fits and rivals and shared[index, matches].max() < 0.7:
+                matches.append(index)
+        return matches
+
+    def fit_of(self, region: int) -> float:
+        return float(self.fit[self.regions.index(region)]) if region in self.regions else 0.0
+
+
+class Finder:
+    def __init__(self, encoders: RegionEncoders, matcher: Matcher) -> None:
+        self.encoders, self.matcher = encoders, matcher
+        matcher.lexicon.pin(encoders)
+
+    def frame(self, scene: Scene, progress: Progress) -> Regions:
+        def compute() -> Regions:
+            progress.enter("encode")
+            detections = self.encoders.detector(scene.image)
+            progress.check()
+            return Regions(detections, self.encoders.open_detector(scene.image))
+
+        return scene.once("regions", compute)
+
+    def find(self, scene: Scene, expression: Expression, progress: Progress) -> Finding:
+        frame, expression = self.frame(scene, progress), Expression(expression.words[:MAX_WORDS])
+        untaught = None if self.knows(expression) else self.matcher.untaught
+        asked = caption(expression.noun) if untaught else ""
+        regions = self.encoders.candidates(frame, expression, asked)
+        for region in regions:
+            progress.check()
+            self.encoders.look_at(frame, scene.image, [region])
+        evidence = gather(self.encoders, self.matcher.lexicon, frame, expression, regions)
+        judged = self.matcher(evidence)
+        twins = torch.zeros(len(regions), len(regions), dtype=torch.bool)
+        if untaught:
+            judged = self._rejudge_noun(untaught, frame, expression, regions, judged)
+            twins = look_alike(self.encoders, frame, expression.noun, evidence.boxes)
+        return Finding(
+            expression,
+            float(judged.presence),
+            regions,
+            evidence.boxes,
+            judged.choice.softmax(0),
+            judged.fit.sigmoid(),
+            judged.intended.softmax(0)[:-1],
+            twins,
+        )
+
+    def _rejudge_noun(
+        self,
+        judge: NounJudge,
+        frame: Regions,
+        expression: Expression,
+        regions: list[int],
+        judged: Judgement,
+    ) -> Judgement:
+        """Where `judge` sees the noun, its view stands in for the matcher's view of that word.
+
+        It never argues against: what it does not see may be a typo, or no noun at all.
+        """
+        noun = Expression.parse(expression.noun)
+        evidence = gather(self.encoders, self.matcher.lexicon, frame, noun, regions)
+        bare = self.matcher(evidence)
+        fit = judge.fit(noun_scores(self.encoders, frame, expression.noun, evidence))
+        if (is_there := judge.is_there(fit, bare.presence)) <= 0:
+            return judged
+        if tuple(word for word in expression.words if word not in DETERMINERS) == noun.words:
+            bare = judged  # there are no other words whose effect should be kept
+        # P(the noun) times P(the other words, given the noun), so a wrong colour stays wrong.
+        others = (logsigmoid(judged.presence) - logsigmoid(bare.presence)).clamp(max=0)
+        presence = (logsigmoid(is_there) + others).exp().logit(eps=1e-6)
+        return judged._replace(
+            presence=presence.maximum(judged.presence),
+            choice=judged.choice + (fit - bare.choice) / 2,
+            fit=judged.fit + fit - bare.fit,
+        )
+
+    def knows(self, expression: Expression) -> bool:
+        """Whether not finding this noun means much: the detector or the matcher was taught it."""
+        closeness = self.encoders.label_affinity([expression.noun])[1]
+        return expression.head in self.matcher.nouns or bool(closeness >= _SAME_CLASS)

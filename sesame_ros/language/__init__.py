@@ -1,0 +1,1 @@
+"""Words: commands, referring expressions, replies and prompts."""

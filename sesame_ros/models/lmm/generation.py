@@ -1,0 +1,188 @@
+"""Greedy decoding over a cached image prompt.
+
+All replies in flight share one row of the cache, and a mask keeps them apart. A batch therefore
+needs no padding, the image prompt is stored once, and a reply forks by copying a row of the mask.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+from transformers import Cache
+
+from sesame_ros.models.lmm.model import ImagePrompt, Lmm, branching_mask
+
+FORK_HORIZON = 5  # tokens within which a reply commits to yes or no
+MIN_FORK_PROBABILITY = 0.04
+_GROWTH = 256
+
+
+@dataclass
+class Prefix:
+    prompt: ImagePrompt
+    layers: list[torch.Tensor]  # keys and values, each (2, 1, heads, length, head width)
+    image_states: torch.Tensor  # (image tokens, 2, width), going in and coming out
+
+
+@dataclass
+class Reply:
+    question: int  # index in the batch
+    visible: list[int]  # its own slots in the cache
+    ids: list[int] = field(default_factory=list)
+    seg_states: list[torch.Tensor] = field(default_factory=list)
+    probability: float = 1.0  # of its first FORK_HORIZON tokens
+    finished: bool = False  # it ended by itself, not at the token limit
+
+
+class _SlotCache(Cache):
+    """Buffers at fixed addresses, as CUDA graphs need. New tokens go where `slots` says."""
+
+    def __init__(self) -> None:
+        super().__init__(layers=[])
+        self.buffers: list[torch.Tensor] = []
+        self.slots = torch.empty(0, dtype=torch.long)
+        self.capacity = self.width = 0
+
+    def reserve(self, size: int) -> None:
+        if size > self.capacity:
+            extra = -(-size // _GROWTH) * _GROWTH - self.capacity
+            self.capacity += extra
+            for index, buffer in enumerate(self.buffers):
+                self.buffers[index] = torch.nn.functional.pad(buffer, (0, 0, 0, extra))
+                torch._dynamo.mark_static_address(self.buffers[index])
+
+    def update(
+        self,
+        key_states: torch.Tensor,
+        value_states: torch.Tensor,
+        layer_idx: int,
+        *_: Any,
+        **__: Any,
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        if layer_idx == len(self.buffers):
+            _, heads, _, width = key_states.shape  # type: ignore[assignment]
+            self.buffers.append(key_states.new_zeros(2, 1, heads, self.capacity, width))
+            torch._dynamo.mark_static_address(self.buffers[-1])
+        buffer = self.buffers[layer_idx]
+        buffer.index_copy_(3, self.slots, torch.stack([key_states, value_states]))
+        return buffer[0, :, :, : self.width], buffer[1, :, :, : self.width]
+
+
+class Generator:
+    def __init__(self, lmm: Lmm) -> None:
+        self.lmm = lmm
+        self._cache = _SlotCache()
+        self._loaded: Prefix | None = None
+        self._compiled: Callable[..., torch.Tensor] | None = None
+
+    def compile(self, **options: Any) -> None:
+        """Compile the token steps; by default into CUDA graphs. The first replies are slow."""
+        options = options or {"mode": "reduce-overhead"}
+        self._compiled = torch.compile(self.lmm.states, dynamic=False, **options)
+
+    def prefix(self, prompt: ImagePrompt) -> Prefix:
+        length, self._loaded = len(prompt.ids), None
+        embeddings = self.lmm.embed_image_prompt(prompt)
+        states = self._run(embeddings, prompt.positions, branching_mask(length, []))
+        layers = [buffer[:, :, :, :length].clone() for buffer in self._cache.buffers]
+        image_states = torch.stack([embeddings, states], 1)[prompt.is_image]
+        self._loaded = Prefix(prompt, layers, image_states)
+        return self._loaded
+
+    def read(self, prefix: Prefix, questions: Sequence[list[int]]) -> torch.Tensor:
+        """The state that predicts the first token of each question's reply."""
+        shared, lengths = len(prefix.prompt.ids), [len(question) for question in questions]
+        if prefix is not self._loaded:
+            self._loaded = None
+            for buffer, layer in zip(self._cache.buffers, prefix.layers, strict=True):
+                buffer[:, :, :, :shared] = layer
+            self._loaded = prefix
+        states = self._run(
+            self.lmm.embed(torch.tensor([id_ for question in questions for id_ in question])),
+            prefix.prompt.text_positions(torch.cat([torch.arange(each) for each in lengths])),
+            branching_mask(shared, lengths)[shared:],
+        )
+        return states[torch.tensor(lengths).cumsum(0) - 1]
+
+    def generate(
+        self,
+        prefix: Prefix,
+        questions: Sequence[list[int]],
+        max_tokens: int,
+        forks: int = 0,
+        stop_at_seg: bool = False,
+        check: Callable[[], None] = lambda: None,
+    ) -> list[list[Reply]]:
+        """For each question its greedy reply, then up to `forks` that open with other words.
+
+        `check` runs between tokens, and stops the work by raising.
+        """
+        states, used = self.read(prefix, questions), len(prefix.prompt.ids)
+        replies = []
+        for index, question in enumerate(questions):
+            replies.append([Reply(index, list(range(used, used + len(question))))])
+            used += len(question)
+        active = [family[0] for family in replies]
+        for step in range(max_tokens):
+            check()
+            choices = self.lmm.logits(states).softmax(-1).topk(forks + 1)
+            rows = zip(
+                active, states, choices.indices.tolist(), choices.values.tolist(), strict=True
+            )
+            active = []
+            for reply, state, ids, chances in rows:
+                family, branches = replies[reply.question], [(reply, ids[0], chances[0])]
+                for id_, chance in zip(ids[1:], chances[1:], strict=True):
+                    likely = reply.probability * chance >= MIN_FORK_PROBABILITY
+                    if step < FORK_HORIZON and likely and len(family) <= forks:
+                        family.append(replace(reply))
+                        branches.append((family[-1], id_, chance))
+                for branch, id_, chance in branches:
+                    branch.probability *= chance if step < FORK_HORIZON else 1
+                    self._append(branch, id_, state, stop_at_seg or branch is not family[0])
+                    active += [] if branch.finished else [branch]
+            if not active or step == max_tokens - 1:
+                break
+            states = self._step(prefix, active, used)
+            used += len(active)
+        return replies
+
+    def _append(self, reply: Reply, id_: int, state: torch.Tensor, stop_at_seg: bool) -> None:
+        # New lists, because a fork shares its parent's.
+        reply.ids = [*reply.ids, id_]
+        if id_ == self.lmm.seg_id:
+            reply.seg_states = [*reply.seg_states, state.clone()]
+        reply.finished = id_ == self.lmm.eos_id or (stop_at_seg and id_ == self.lmm.seg_id)
+
+    def _step(self, prefix: Prefix, replies: list[Reply], used: int) -> torch.Tensor:
+        visible = torch.zeros(len(replies), used + len(replies), dtype=torch.bool)
+        visible[:, : len(prefix.prompt.ids)] = True
+        for row, reply in enumerate(replies):
+            reply.visible = [*reply.visible, used + row]
+            visible[row, reply.visible] = True
+        return self._run(
+            self.lmm.embed(torch.tensor([reply.ids[-1] for reply in replies])),
+            prefix.prompt.text_positions(torch.tensor([len(each.visible) - 1 for each in replies])),
+            visible,
+            self._compiled,
+        )
+
+    def _run(
+        self,
+        embeddings: torch.Tensor,
+        positions: torch.Tensor,
+        visible: torch.Tensor,
+        compiled: Callable[..., torch.Tensor] | None = None,
+    ) -> torch.Tensor:
+        """Put tokens in the slots that `visible`'s last columns stand for."""
+        cache, device, end = self._cache, self.lmm.device, visible.shape[1]
+        cache.reserve(end)
+        cache.slots = torch.arange(end - len(embeddings), end, device=device)
+        cache.width = cache.capacity if compiled else end
+        visible = torch.nn.functional.pad(visible, (0, cache.width - end))
+        run = compiled or self.lmm.states
+        positions = positions[:, None].contiguous().to(device)
+        return run(embeddings[None], positions, visible[None].to(device), cache)[0]

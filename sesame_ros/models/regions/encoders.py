@@ -1,0 +1,117 @@
+"""The frozen encoders behind the cascade, and the candidate regions that they offer."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torchvision.ops import box_area, box_iou, nms
+
+from sesame_ros.language.expression import Expression, is_content
+from sesame_ros.models.regions.appearance import AppearanceEncoder, colour_shares
+from sesame_ros.models.regions.detectors import Detections, Detector, OpenDetector, OpenProposals
+from sesame_ros.runtime.device import Runtime
+
+DETECTED_CANDIDATES = 6
+# How many of the open detector's boxes, and their least logit. A noun outside the other detector's
+# classes has no other source of boxes, so it gets more.
+OPEN_CANDIDATES, UNTAUGHT_CANDIDATES = (3, -4.0), (5, -5.5)
+
+
+@dataclass
+class EncoderConfig:
+    detector: str = "facebook/detr-resnet-50"
+    detector_size: int = 480
+    open_detector: str = "google/owlvit-base-patch32"
+    appearance: str = "google/siglip-base-patch16-224"
+
+
+@dataclass
+class Regions:
+    """What the encoders know about one frame. Regions are numbered detections first."""
+
+    detections: Detections
+    proposals: OpenProposals
+    looks: dict[int, tuple[torch.Tensor, torch.Tensor]] = field(default_factory=dict)
+
+    @property
+    def boxes(self) -> torch.Tensor:
+        return torch.cat([self.detections.boxes, self.proposals.boxes])
+
+
+class PhraseCache:
+    """Embeds each phrase once, and forgets the least recently used beyond `capacity`."""
+
+    def __init__(self, embed: Callable[[list[str]], torch.Tensor], capacity: int) -> None:
+        self._embed, self._capacity = embed, capacity
+        self.known: OrderedDict[str, torch.Tensor] = OrderedDict()
+        self.pinned: dict[str, torch.Tensor] = {}  # never forgotten
+
+    def __call__(self, phrases: Sequence[str]) -> torch.Tensor:
+        # One at a time: a batch's shape changes the rounding, and answers must not depend on
+        # which queries came before.
+        for phrase in phrases:
+            if phrase not in self.pinned:
+                if phrase not in self.known:
+                    self.known[phrase] = self._embed([phrase])[0].half()
+                self.known.move_to_end(phrase)
+        vectors = torch.stack(
+            [(self.pinned if each in self.pinned else self.known)[each].float() for each in phrases]
+        )
+        while len(self.known) > self._capacity:
+            self.known.popitem(last=False)
+        return vectors
+
+
+class RegionEncoders:
+    def __init__(self, config: EncoderConfig, runtime: Runtime, phrases_kept: int = 4096) -> None:
+        self.detector = Detector(config.detector, runtime, config.detector_size)
+        self.open_detector = OpenDetector(config.open_detector, runtime)
+        self.appearance = AppearanceEncoder(config.appearance, runtime)
+        self.open_text = PhraseCache(self.open_detector.embed, phrases_kept)
+        self.appearance_text = PhraseCache(self.appearance.embed, phrases_kept)
+        self.label_vectors = self.open_detector.embed(self.detector.labels)
+
+    def label_affinity(self, phrases: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Which detector labels each phrase may mean, (k, labels), and how closely, (k,)."""
+        similarity = self.open_text(phrases) @ self.label_vectors.T
+        return (similarity * 25).softmax(1), similarity.amax(1)
+
+    def candidates(self, frame: Regions, expression: Expression, caption: str = "") -> list[int]:
+        """The few regions worth a close look for this expression. Never empty.
+
+        `caption` is how to ask the open detector for an untaught noun.
+        """
+        found = frame.detections
+        words = [word for word in expression.words if is_content(word)]
+        affinity, _ = self.label_affinity([expression.noun, *words])
+        affinity[1:] *= 0.5
+        relevance = (affinity @ found.classes.T).amax(0)
+        prior = found.classes.amax(1) * box_area(found.boxes).sqrt() * (0.25 + relevance)
+        prior += 0.15 * relevance
+        chosen = prior.argsort(descending=True, stable=True)[:DETECTED_CANDIDATES].tolist()
+
+        phrases = self.open_text([caption or expression.noun, expression.appearance])
+        logits, boxes = frame.proposals.logits(phrases).amax(0), frame.boxes
+        count, least = UNTAUGHT_CANDIDATES if caption else OPEN_CANDIDATES
+        for index in nms(frame.proposals.boxes, logits, 0.4)[:count]:
+            if chosen and logits[index] < least:
+                break
+            region = int(index) + len(found.boxes)
+            overlap = box_iou(boxes[[region]], found.boxes)[0]
+            if (overlap > 0.6).any():
+                region = int(overlap.argmax())
+            if region not in chosen:
+                chosen.append(region)
+        return chosen
+
+    def look_at(self, frame: Regions, image: np.ndarray, regions: Sequence[int]) -> None:
+        """Fill in `frame.looks` for the regions that lack it, one at a time as for phrases."""
+        for region in regions:
+            if region not in frame.looks:
+                box = frame.boxes[region]
+                vector = self.appearance.embed_crops(image, box[None])[0].half()
+                frame.looks[region] = vector, colour_shares(image, box)

@@ -1,0 +1,116 @@
+"""The folder that training writes: a peft adapter and the heads, on top of named base models."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+
+from sesame_ros.errors import SesameError
+from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.models.sam.model import Sam
+from sesame_ros.models.sesame.model import Sesame
+from sesame_ros.models.sesame.projections import BoxProjection, TokenProjection
+from sesame_ros.models.sesame.release import is_release, load_release
+from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.hub import fetch, read_json
+
+FORMAT_VERSION = 1
+MANIFEST, HEADS, ADAPTER = "sesame.json", "heads.safetensors", "adapter"
+PROJECTIONS = {"token": TokenProjection, "box": BoxProjection}
+
+
+@dataclass
+class Base:
+    """The pretrained parts. A release-format `lmm` brings its own SAM and projection."""
+
+    lmm: str
+    sam: str = "facebook/sam-vit-base"
+    sam_size: int = 1024
+    projection: str = "token"
+    tower: str = ""
+
+
+def build(base: Base, runtime: Runtime, bits: int = 0, whole_frame: bool = False) -> Sesame:
+    """A release as it is, or a new SESAME whose projection and [SEG] token are untrained."""
+    if is_release(folder := fetch(base.lmm)):
+        return load_release(folder, runtime, bits, base.tower, whole_frame)
+    if base.projection not in PROJECTIONS:
+        raise SesameError(f"projection {base.projection!r} is not one of {', '.join(PROJECTIONS)}")
+    lmm = HubLmm(folder, runtime, bits)
+    lmm.add_seg_token()
+    projection = PROJECTIONS[base.projection](lmm.head.in_features).to(runtime.device)
+    return Sesame(lmm, projection, Sam.from_hub(base.sam, runtime, base.sam_size)).eval()
+
+
+def read_manifest(folder: Path) -> tuple[Base, dict[str, Any]]:
+    manifest = read_json(folder / MANIFEST)
+    check_version(folder, manifest.get("format_version"), FORMAT_VERSION)
+    base = Base(**manifest["base"])
+    if (folder / base.lmm).is_dir():  # a merged model keeps its LMM inside
+        base.lmm = str((folder / base.lmm).resolve())
+    return base, manifest
+
+
+def load_heads(model: Sesame, folder: Path) -> None:
+    heads, state = open_shard(folder / HEADS), model.state_dict()
+    # Whatever the base models do not provide must come from here, or it would stay random.
+    own = ("projection.", "lmm.new_token.")
+    expected = {
+        name: tensor
+        for name, tensor in state.items()
+        if name in read_manifest(folder)[1]["heads"] or name.startswith(own)
+    }
+    check_tensors(folder / HEADS, expected, heads)
+    model.load_state_dict(heads, strict=False)
+
+
+def load_adapter(model: Sesame, folder: Path, trainable: bool = False) -> Any:
+    """Put the folder's LoRA into the model's decoder, and return peft's handle on it."""
+    from peft import PeftModel, get_peft_model_state_dict
+
+    saved = open_shard(folder / ADAPTER / "adapter_model.safetensors")
+    adapted = PeftModel.from_pretrained(model.lmm.decoder, folder / ADAPTER, is_trainable=trainable)
+    check_tensors(
+        folder / ADAPTER, get_peft_model_state_dict(adapted, save_embedding_layers=False), saved
+    )
+    return adapted
+
+
+def load_trained(
+    folder: Path, runtime: Runtime, bits: int = 0, tower: str = "", whole_frame: bool = False
+) -> Sesame:
+    base, manifest = read_manifest(folder)
+    base.tower = tower or base.tower
+    model = build(base, runtime, bits, whole_frame)
+    load_heads(model, folder)
+    if manifest["has_adapter"]:
+        adapted = load_adapter(model, folder)
+        if not bits:  # merging into quantised weights would round the adapter away
+            adapted.merge_and_unload()
+    return model.eval().requires_grad_(False)
+
+
+def save_trained(
+    folder: Path, base: Base, heads: dict[str, torch.Tensor], adapted: Any, **notes: Any
+) -> None:
+    """`notes`, such as the recipe and the scores, go into the manifest."""
+    folder.mkdir(parents=True, exist_ok=True)
+    save_file({name: each.detach().cpu().clone() for name, each in heads.items()}, folder / HEADS)
+    if adapted is not None:
+        adapted.peft_config["default"].base_model_name_or_path = base.lmm
+        adapted.save_pretrained(folder / ADAPTER, save_embedding_layers=False)
+        (folder / ADAPTER / "README.md").unlink(missing_ok=True)  # peft's blank model card
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "base": asdict(base),
+        "has_adapter": adapted is not None,
+        **notes,
+        "heads": sorted(heads),
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")

@@ -1,0 +1,1 @@
+"""Plumbing under the models: devices, downloads, checkpoints, precision and settings."""

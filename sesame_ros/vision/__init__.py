@@ -1,0 +1,1 @@
+"""Pixels and geometry: images, overlays and 3D. Needs no torch."""

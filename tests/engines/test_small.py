@@ -1,0 +1,140 @@
+"""The shipped CPU models, with their real weights, on real photos."""
+
+import json
+
+import numpy as np
+import pytest
+
+from helpers import DESK, box_iou, iou, sesame
+from sesame_ros.answer import Outcome
+from sesame_ros.engines.loading import load_engine
+from sesame_ros.errors import ErrorCode
+from sesame_ros.options import Options
+from sesame_ros.vision.images import read_image
+from sesame_ros.vision.samples import COFFEE
+
+
+@pytest.fixture(scope="module")
+def small():
+    return load_engine(Options("small", "cpu"))
+
+
+@pytest.fixture(scope="module")
+def ask(small, desk):
+    scene = small.observe(desk)
+    return lambda text: small.ask(scene, text)
+
+
+def is_on(instance, thing):
+    return box_iou(instance.bbox, DESK[thing]) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("text", "thing"),
+    [
+        ("bring me the white mug", "mug"),
+        ("MUG", "mug"),
+        ("Where's my keyboard?", "keyboard"),
+        ("the roll of tape", "tape"),
+        ("the soda can on the left", "near can"),
+        ("if there is no banana, find the keyboard", "keyboard"),
+    ],
+)
+def test_what_is_on_the_desk_is_found(ask, text, thing):
+    answer = ask(text)
+    assert answer.outcome is Outcome.FOUND
+    assert is_on(answer.instances[0], thing)
+
+
+def test_the_telephone_is_seen_if_only_in_part(ask):
+    answer = ask("the telephone")
+    x, y, width, height = DESK["telephone"]
+    assert answer.presence >= 0.5  # FOUND in bfloat16 with int8, but UNCERTAIN in float32
+    mask = answer.instances[0].mask
+    assert mask[y : y + height, x : x + width].sum() > 0.9 * mask.sum()
+
+
+def test_an_absent_thing_with_nothing_like_it_is_just_denied(ask):
+    answer = ask("the banana")
+    assert (answer.outcome, answer.reply) == (Outcome.ABSENT, "I see no banana.")
+    assert not answer.mask.any()
+
+
+def test_a_wrong_colour_is_corrected_with_a_phrase_that_is_itself_found(ask):
+    answer = ask("the green mug")
+    [offer] = answer.alternatives
+    assert (answer.outcome, answer.instances) == (Outcome.ABSENT, [])
+    assert is_on(offer, "mug")
+    assert np.array_equal(ask(offer.label).mask, offer.mask)
+
+
+def test_two_that_fit_are_ambiguous_until_the_words_say_which(small):
+    scene = small.observe(np.hstack([COFFEE.read(), COFFEE.read()[:, ::-1]]))
+    answer, left = small.ask(scene, "the cup"), small.ask(scene, "the cup on the left")
+    assert (answer.outcome, len(answer.instances)) == (Outcome.AMBIGUOUS, 2)
+    assert not answer.mask.any()
+    assert left.outcome is Outcome.FOUND
+    assert left.mask.nonzero()[1].max() < scene.image.shape[1] / 2
+
+
+@pytest.mark.xfail(strict=True, reason="a known miss: the far can is 19 pixels wide")
+def test_a_small_distant_second_can_makes_the_query_ambiguous(ask):
+    answer = ask("the can")
+    assert (answer.outcome, len(answer.instances)) == (Outcome.AMBIGUOUS, 2)
+    assert all(any(is_on(i, can) for i in answer.instances) for can in ("near can", "far can"))
+    assert not answer.mask.any()
+
+
+def test_a_word_that_no_detector_was_taught_is_neither_found_nor_denied(ask):
+    assert ask("the screwdriver").outcome is Outcome.UNCERTAIN
+
+
+def test_a_covered_lens_is_not_absence(small):
+    scene = small.observe(np.zeros((480, 640, 3), np.uint8))
+    assert small.ask(scene, "the banana").outcome is Outcome.UNCERTAIN
+
+
+def test_a_question_is_refused_with_advice(ask):
+    answer = ask("What colour is the mug?")
+    assert answer.error_code is ErrorCode.BAD_QUERY
+    assert "small-lmm" in answer.error_msg
+
+
+def test_an_answer_does_not_depend_on_earlier_queries(small, ask, desk):
+    ask("the monitor")
+    again, fresh = ask("the mouse"), small.ask(small.observe(desk), "the mouse")
+    assert again.presence == fresh.presence
+    assert iou(again.mask, fresh.mask) == 1
+
+
+def test_sam_is_spared_when_nothing_needs_a_mask(small):
+    scene = small.observe(COFFEE.read())
+    assert small.ask(scene, "the elephant").outcome is Outcome.ABSENT
+    assert "sam" not in scene.features
+
+
+def test_ask_writes_json_a_mask_and_an_overlay(shared, desk, tmp_path, capsys):
+    files = ["--mask", tmp_path / "m.png", "--overlay", tmp_path / "o.png", "--model", "small"]
+    assert sesame("ask", shared / "data/rgbd/1.png", "the keyboard", "--json", *files) == 0
+    [instance] = json.loads(capsys.readouterr().out)["instances"]
+    assert box_iou(instance["bbox"], DESK["keyboard"]) > 0.8
+    assert (read_image(tmp_path / "m.png")[..., 0] == 255).sum() == instance["area"]
+    assert read_image(tmp_path / "o.png").shape == desk.shape
+
+
+@pytest.mark.parametrize("model", ["small-lmm", "sesame-small"])
+def test_a_model_with_an_lmm_sees_and_answers_in_words(model):
+    engine = load_engine(Options(model, "cpu"))
+    scene = engine.observe(COFFEE.read())
+    true, false = (engine.ask(scene, text) for text in (COFFEE.true[0], COFFEE.false[0]))
+    assert false.presence < 0.5 <= true.presence
+    assert true.instances[0].mask.any()
+    answer = engine.ask(scene, "What is the table made of?")
+    assert (answer.outcome, answer.instances) == (Outcome.REPLY, [])
+    assert "wood" in answer.reply.lower()
+
+
+def test_doctor_passes_a_working_model_and_fails_a_random_one(release, capsys):
+    assert sesame("doctor", "--model", "small") == 0
+    assert "the mask is on the cup" in capsys.readouterr().out
+    assert sesame("doctor", "--model", release) == 1
