@@ -31,8 +31,15 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/GroundTruth.msg
   msg/Instance.msg
   msg/Query.msg
+  msg/Sighting.msg
+  msg/Sightings.msg
+  msg/TrackUpdate.msg
   srv/Ask.srv
+  srv/Converse.srv
+  action/Converse.action
   action/Find.action
+  action/Search.action
+  action/Track.action
   DEPENDENCIES ${message_packages}
 )
 
