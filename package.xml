@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>sesame_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>
     See, say and segment: finds what a sentence asks for in a camera frame, or says what is there instead.
   </description>

@@ -11,7 +11,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 CONFIG = Path(__file__).parents[1] / "config"
 # These override params_file, but only when they are given.
 TEXT_PARAMETERS = {
-    "model": "auto, small, sesame-small, sesame-7b, cascade-7b, a folder, a hub id or a preset",
+    "model": "auto, small, sesame-small, sesame-7b, chain-7b, a folder, a hub id or a preset",
     "device": "auto, cpu, cuda or cuda:N",
     "sam_backend": "torch or tensorrt",
     "quantize": "none, 8bit or 4bit",

@@ -73,6 +73,7 @@ NAMES = {
     "evaluation.sources:Source": "data.sources:QuerySource",
     "models.regions:Frame": "models.regions.encoders:Regions",
 }
+PRESETS = {"cascade-7b": "chain-7b"}
 
 
 def forward(module: str) -> Callable[[str], Any]:

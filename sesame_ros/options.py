@@ -16,7 +16,7 @@ def _option(default: Any, description: str, *choices: str) -> Any:
 class Options:
     model: str = _option(
         "auto",
-        "auto, small, small-lmm, sesame-small, sesame-7b, cascade-7b, a folder, a hub id "
+        "auto, small, small-lmm, sesame-small, sesame-7b, chain-7b, a folder, a hub id "
         "or a YAML preset",
     )
     device: str = _option("auto", "auto, cpu, cuda or cuda:N")
@@ -34,6 +34,7 @@ class Options:
     )
     compile: bool = _option(False, "compile token steps into CUDA graphs; slow to start")
     threads: int = _option(0, "CPU threads for inference; 0 leaves it to PyTorch")
+    objects: str = _option("", "a folder of your own objects, from sesame teach")
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -16,6 +16,7 @@ from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language.command import MAX_CHARACTERS, Command, check_text, understand
+from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.progress import Progress
 
@@ -87,6 +88,18 @@ class Engine(ABC):
         self.look_ahead(scene)
         if (answer := self.ask(scene, "the red cup")).outcome is Outcome.ERROR:
             raise SesameError(answer.error_msg, answer.error_code)
+
+    def tune(self, options: Options) -> None:
+        """Apply the options that take effect after loading. An override calls this too."""
+        if options.objects:
+            raise SesameError(f"the model {self.name} cannot use taught objects: use small")
+
+    def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
+        """Each network that looks at a frame, as a call that `sesame bench` can time."""
+        return {}
+
+    def forget_phrases(self) -> None:  # noqa: B027
+        """Drop what was cached from earlier texts, so that a benchmark pays for each."""
 
     @abstractmethod
     def _encode(self, scene: Scene, progress: Progress) -> None: ...

@@ -11,6 +11,7 @@ from sesame_ros.engines.talker import Talker
 from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.replies import suggestions
 from sesame_ros.language.speech import spoken, with_article
+from sesame_ros.options import Options
 from sesame_ros.runtime.progress import Progress
 
 _QUESTION = (
@@ -25,6 +26,9 @@ class ChainEngine(Engine):
     def __init__(self, name: str, talker: Talker, segmenter: SesameEngine) -> None:
         super().__init__(name, segmenter.runtime)
         self.talker, self.segmenter = talker, segmenter
+
+    def tune(self, options: Options) -> None:
+        self.segmenter.tune(options)
 
     def _encode(self, scene: Scene, progress: Progress) -> None:
         self.talker.prefix(scene, progress)

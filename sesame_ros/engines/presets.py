@@ -3,18 +3,47 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from sesame_ros._moved import PRESETS
+from sesame_ros.engines.registry import lookup
 from sesame_ros.errors import DataError
+from sesame_ros.options import Options
 from sesame_ros.runtime import settings
+
+if TYPE_CHECKING:  # reading a preset needs no torch
+    from sesame_ros.engines.base import Engine
+    from sesame_ros.models.sam.model import Sam
+    from sesame_ros.runtime.device import Runtime
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = {path.stem: path for path in sorted((PACKAGE / "presets").glob("*.yaml"))}
+SHIPPED |= {old: SHIPPED[new] for old, new in PRESETS.items()}
+
+
+class Preset(ABC):
+    """An engine's settings. Subclass it as a dataclass: the fields are the keys of its YAML.
+
+    A text field that names a folder beside the YAML file arrives as that folder's path.
+    """
+
+    @abstractmethod
+    def load(self, name: str, options: Options, runtime: Runtime) -> Engine: ...
+
+    def load_sam(self, runtime: Runtime) -> Sam:
+        """Its pretrained SAM alone, for export."""
+        raise DataError("this model has no SAM encoder to export")
+
+    def caveats(self) -> list[str]:
+        """What a reader of its scores should know."""
+        return []
 
 
 @dataclass
-class CascadePreset:
+class CascadePreset(Preset):
     matcher: str = "small"
     detector: str = ""  # empty: the one that the matcher was trained with
     sam: str = "facebook/sam-vit-base"
@@ -26,32 +55,62 @@ class CascadePreset:
         if len(self.blend) != 3:
             raise ValueError("blend takes three numbers: for the matcher, the LMM, and a shift")
 
+    def load(self, name: str, options: Options, runtime: Runtime) -> Engine:
+        from sesame_ros.engines.cascade.assembly import assemble
+
+        return assemble(name, self, options, runtime)
+
+    def load_sam(self, runtime: Runtime) -> Sam:
+        from sesame_ros.models.sam.model import Sam
+
+        return Sam.from_hub(self.sam, runtime, self.sam_size)
+
+    def caveats(self) -> list[str]:
+        return [
+            "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, "
+            "which holds the RefCOCO photos."
+        ]
+
 
 @dataclass
-class SesamePreset:
+class SesamePreset(Preset):
     checkpoint: str
 
+    def load(self, name: str, options: Options, runtime: Runtime) -> Engine:
+        from sesame_ros.engines.sesame import load_sesame
+
+        return load_sesame(name, self.checkpoint, options, runtime)
+
+    def load_sam(self, runtime: Runtime) -> Sam:
+        from sesame_ros.models.sesame.trained import load_base_sam
+
+        return load_base_sam(self.checkpoint, runtime)
+
 
 @dataclass
-class ChainPreset:
+class ChainPreset(Preset):
     lmm: str
     checkpoint: str
 
+    def load(self, name: str, options: Options, runtime: Runtime) -> Engine:
+        from sesame_ros.engines.chain import ChainEngine
+        from sesame_ros.engines.sesame import load_sesame
+        from sesame_ros.engines.talker import Talker
 
-Preset = CascadePreset | SesamePreset | ChainPreset
-_ENGINES: dict[str, type[Preset]] = {
-    "cascade": CascadePreset,
-    "sesame": SesamePreset,
-    "chain": ChainPreset,
-}
+        talker = Talker.load(self, options, runtime)
+        return ChainEngine(name, talker, load_sesame(name, self.checkpoint, options, runtime))
+
+    def load_sam(self, runtime: Runtime) -> Sam:
+        return SesamePreset(self.checkpoint).load_sam(runtime)
 
 
 def read_preset(path: Path) -> Preset:
     values = settings.read_yaml(path)
-    engine = settings.plain_key(values.pop("engine", ""))
-    if engine not in _ENGINES:
-        raise DataError(f"{path}: engine must be one of {', '.join(_ENGINES)}, not {engine!r}")
-    preset: Preset = settings.build(_ENGINES[engine], values, str(path))  # type: ignore[assignment]
+    try:
+        kind = lookup("engine", values.pop("engine", ""))
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from error
+    preset = settings.build(kind, values, str(path))
     for part in fields(preset):
         if isinstance(name := getattr(preset, part.name), str) and name:
             setattr(preset, part.name, locate(name, path.parent))

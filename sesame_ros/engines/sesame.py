@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.errors import SesameError
 from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.prompts import WORDINGS, fill
 from sesame_ros.language.replies import is_denial, suggestions
@@ -18,9 +20,15 @@ from sesame_ros.language.speech import spoken, with_article
 from sesame_ros.models.lmm.generation import Generator, Prefix, Reply
 from sesame_ros.models.lmm.model import SEG
 from sesame_ros.models.sam.model import SamImage
+from sesame_ros.models.sam.tensorrt import accelerate
+from sesame_ros.models.sesame import trained
 from sesame_ros.models.sesame.model import Sesame
+from sesame_ros.models.sesame.release import is_release, load_release
+from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.hub import fetch
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.runtime.quantize import BITS
 
 FORKS = 3
 MAX_FIND_TOKENS = 64
@@ -53,6 +61,19 @@ class SesameEngine(Engine):
         super().__init__(name, runtime)
         self.model, self.manner, self.generator = model, manner, Generator(model.lmm)
         self._stream = torch.cuda.Stream(runtime.device) if runtime.device.type == "cuda" else None
+
+    def tune(self, options: Options) -> None:
+        super().tune(options)
+        if options.sam_backend == "tensorrt":
+            accelerate(self.model.sam)
+        if options.compile:
+            self.generator.compile()
+
+    def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
+        return {
+            "tower": lambda: self.model.lmm.image_prompt(image),
+            "sam": lambda: self.model.sam.encode(image),
+        }
 
     def _encode(self, scene: Scene, progress: Progress) -> None:
         self.prefix(scene, progress)
@@ -171,3 +192,21 @@ class SesameEngine(Engine):
 def likeliest(replies: list[Reply], with_seg: bool) -> Reply:
     """The likeliest reply of that sort, or failing that, of any."""
     return max(replies, key=lambda reply: (bool(reply.seg_states) == with_seg, reply.probability))
+
+
+def load_sesame(name: str, checkpoint: str, options: Options, runtime: Runtime) -> SesameEngine:
+    folder, bits = fetch(checkpoint), BITS[options.quantize]
+    if (folder / trained.MANIFEST).exists():
+        base, manifest = trained.read_manifest(folder)
+        load, manner, lmm = trained.load_trained, Manner(**manifest["manner"]), fetch(base.lmm)
+    elif is_release(folder):
+        load, manner, lmm = load_release, Manner(), folder
+    else:
+        raise SesameError(
+            f"{folder} is neither a training output (no {trained.MANIFEST}) nor a checkpoint "
+            "in the release's format (no config.json with mm_hidden_size)"
+        )
+    if is_release(lmm) and runtime.device.type == "cpu" and options.precision == "auto":
+        runtime = Runtime(runtime.device, torch.float32)  # the precision that it is verified in
+    model = load(folder, runtime, bits, options.tower, options.whole_frame)
+    return SesameEngine(name, runtime, model, manner)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from sesame_ros.engines.base import Scene
 from sesame_ros.models.lmm.generation import Generator, Prefix
 from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.options import Options
+from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.runtime.quantize import BITS
 
 MAX_TOKENS = 96
 
@@ -14,6 +19,12 @@ class Talker:
     def __init__(self, lmm: HubLmm) -> None:
         self.lmm, self._generator = lmm, Generator(lmm)
         self._yes, self._no = (lmm.answer_ids([word])[0] for word in ("Yes", "No"))
+
+    @classmethod
+    def load(
+        cls, preset: CascadePreset | ChainPreset, options: Options, runtime: Runtime
+    ) -> Talker:
+        return cls(HubLmm(preset.lmm, runtime, BITS[options.quantize]))
 
     def prefix(self, scene: Scene, progress: Progress) -> Prefix:
         def compute() -> Prefix:

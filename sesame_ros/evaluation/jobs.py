@@ -16,7 +16,7 @@ from sesame_ros.data import bags, sources
 from sesame_ros.data.bag_files import ANSWER, Bag, is_bag
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.loading import choose_model, load_engine
-from sesame_ros.engines.presets import CascadePreset, resolve
+from sesame_ros.engines.presets import resolve
 from sesame_ros.engines.sesame import SesameEngine
 from sesame_ros.errors import DataError
 from sesame_ros.evaluation import controls, runner, say, survey
@@ -26,11 +26,6 @@ from sesame_ros.evaluation.report import write_report
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.vision.images import read_image
-
-_DETR_NOTE = (
-    "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, "
-    "which holds the RefCOCO photos."
-)
 
 
 @dataclass
@@ -56,7 +51,7 @@ class EvalJob:
         self.options = replace(self.options, model=choose_model(self.options)[0])
         preset, digest = resolve(self.options.model), hashlib.sha256()
         for part in map(
-            Path, filter(lambda value: isinstance(value, str) and value, asdict(preset).values())
+            Path, filter(lambda value: isinstance(value, str) and value, vars(preset).values())
         ):
             for file in sorted(part.glob("*.safetensors")):  # a folder that was trained further
                 digest.update(f"{file.name} {file.stat().st_size}".encode())
@@ -129,8 +124,8 @@ class EvalJob:
         if bag and recorded:
             model = runner.score_recorded(bags.recorded_answers(bag), source, files)
             source.problems += bag.problems if truth else []
-        elif isinstance(resolve(model), CascadePreset):
-            notes.append(_DETR_NOTE)
+        else:
+            notes += resolve(model).caveats()
         raters = {"sentence_similarity": say.sentence_similarity()}
         if judge:
             raters["say"] = say.clair(Remembered(judge, judge.model, self.out / "verdicts.jsonl"))

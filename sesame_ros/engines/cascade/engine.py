@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -18,6 +18,8 @@ from sesame_ros.language.expression import Expression
 from sesame_ros.language.speech import spoken, without_article
 from sesame_ros.models.matcher.evidence import MAX_WORDS
 from sesame_ros.models.sam.model import Sam, SamImage
+from sesame_ros.models.sam.tensorrt import accelerate
+from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.progress import Progress
 
@@ -39,6 +41,24 @@ class CascadeEngine(Engine):
         """`blend` weighs the matcher's logit, the talker's yes/no logit, and 1."""
         super().__init__(name, runtime)
         self.finder, self.sam, self.talker, self._blend = finder, sam, talker, blend
+
+    def tune(self, options: Options) -> None:
+        super().tune(options)
+        if options.sam_backend == "tensorrt":
+            accelerate(self.sam)
+
+    def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
+        parts, box = self.finder.encoders, torch.tensor([[0.2, 0.2, 0.8, 0.8]])
+        return {
+            "detector": lambda: parts.detector(image),
+            "open_detector": lambda: parts.open_detector(image),
+            "crop": lambda: parts.appearance.embed_crops(image, box),
+            "sam": lambda: self.sam.encode(image),
+        }
+
+    def forget_phrases(self) -> None:
+        self.finder.encoders.open_text.known.clear()
+        self.finder.encoders.appearance_text.known.clear()
 
     def _encode(self, scene: Scene, progress: Progress) -> None:
         self.finder.find(scene, Expression.parse("object"), progress)  # the most prominent regions

@@ -11,8 +11,6 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from sesame_ros.engines.base import Engine
-from sesame_ros.engines.cascade.engine import CascadeEngine
-from sesame_ros.engines.sesame import SesameEngine
 from sesame_ros.runtime.device import Runtime
 
 _SIDE = 2048
@@ -52,21 +50,7 @@ def matmul_rates(runtime: Runtime) -> dict[str, float]:
 
 def encoder_efficiency(engine: Engine, image: np.ndarray) -> dict[str, Any]:
     """`share` is the time that its products would take at those rates, over its own time."""
-    encoders: dict[str, Callable[[], Any]] = {}
-    if isinstance(engine, CascadeEngine):
-        parts, box = engine.finder.encoders, torch.tensor([[0.2, 0.2, 0.8, 0.8]])
-        encoders = {
-            "detector": lambda: parts.detector(image),
-            "open_detector": lambda: parts.open_detector(image),
-            "crop": lambda: parts.appearance.embed_crops(image, box),
-            "sam": lambda: engine.sam.encode(image),
-        }
-    elif isinstance(engine, SesameEngine):
-        model = engine.model
-        encoders = {
-            "tower": lambda: model.lmm.image_prompt(image),
-            "sam": lambda: model.sam.encode(image),
-        }
+    encoders = engine.encoders(image)
     # A shared or throttled processor's rate drifts, and one low reading gives shares over 100%.
     readings, times = [matmul_rates(engine.runtime)], {}
     for name, encode in encoders.items():

@@ -15,7 +15,6 @@ from tqdm import tqdm
 
 from sesame_ros.answer import Outcome, Query
 from sesame_ros.engines.base import Engine, Scene
-from sesame_ros.engines.cascade.engine import CascadeEngine
 from sesame_ros.engines.sesame import MAX_FIND_TOKENS, SesameEngine
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.speed import baselines, random_7b
@@ -86,9 +85,7 @@ def benchmark(engine: Engine, cases: Sequence[Case], fixed: bool = False) -> dic
     for number, (image, texts) in enumerate(
         tqdm([cases[0], *cases], "Timing", unit="frame", leave=False)
     ):
-        if isinstance(engine, CascadeEngine):  # every phrase is timed as if never heard before
-            engine.finder.encoders.open_text.known.clear()
-            engine.finder.encoders.appearance_text.known.clear()
+        engine.forget_phrases()
         scene = engine.observe(image)
         timings = [_timed(partial(_ask, engine, scene, text, fixed=fixed)) for text in texts]
         if number:  # the first is a warm-up

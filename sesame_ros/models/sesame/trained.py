@@ -15,7 +15,7 @@ from sesame_ros.models.lmm.hub_lmm import HubLmm
 from sesame_ros.models.sam.model import Sam
 from sesame_ros.models.sesame.model import Sesame
 from sesame_ros.models.sesame.projections import BoxProjection, TokenProjection
-from sesame_ros.models.sesame.release import is_release, load_release
+from sesame_ros.models.sesame.release import is_release, load_release, load_release_sam
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch, read_json
@@ -114,3 +114,12 @@ def save_trained(
         "heads": sorted(heads),
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def load_base_sam(checkpoint: str, runtime: Runtime) -> Sam:
+    """The pretrained SAM of a training output or a release, without the rest of it."""
+    if ((folder := fetch(checkpoint)) / MANIFEST).exists():
+        base, _ = read_manifest(folder)
+        if not is_release(folder := fetch(base.lmm)):
+            return Sam.from_hub(base.sam, runtime, base.sam_size)
+    return load_release_sam(folder, runtime)
