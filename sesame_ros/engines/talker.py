@@ -21,9 +21,7 @@ class Talker:
         self._yes, self._no = (lmm.answer_ids([word])[0] for word in ("Yes", "No"))
 
     @classmethod
-    def load(
-        cls, preset: CascadePreset | ChainPreset, options: Options, runtime: Runtime
-    ) -> Talker:
+    def load(cls, preset: Any, options: Options, runtime: Runtime) -> Talker:
         return cls(HubLmm(preset.lmm, runtime, BITS[options.quantize]))
 
     def prefix(self, scene: Scene, progress: Progress) -> Prefix:
