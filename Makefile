@@ -22,7 +22,7 @@ lint: .venv/.packages
 .venv/.packages: requirements.txt requirements-dev.txt pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
 	touch .venv/COLCON_IGNORE
-	$(BIN)/pip install --no-compile -r requirements-dev.txt -e ".[train,export,quantize]"
+	$(BIN)/pip install --no-compile -r requirements-dev.txt -e ".[train,export,quantize,mcp,openai]"
 	touch $@
 
 # The generated modules go into the environment, and sesame_ros/__init__.py joins them to the sources.

@@ -6,7 +6,14 @@ setup(
     packages=find_packages(include=["sesame_ros*"]) + find_packages("training"),
     package_dir={"sesame_training": "training/sesame_training"},
     package_data={
-        "sesame_ros": ["py.typed", "interfaces/*", "presets/*", "weights/*/*", "weights/*/*/*"],
+        "sesame_ros": [
+            "**/*.txt",
+            "py.typed",
+            "interfaces/*",
+            "presets/*",
+            "weights/*/*",
+            "weights/*/*/*",
+        ],
         "sesame_ros.evaluation": ["*.jinja"],
         "sesame_ros.vision.samples": ["*.jpg"],
         "sesame_training": ["recipes/*"],
