@@ -5,12 +5,12 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from sesame_ros.cli.flags import add_selection_flags
+from sesame_ros.cli.flags import DATASET_HELP, add_selection_flags
 from sesame_ros.errors import SesameError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, help="a folder that holds refer_seg/")
+    parser.add_argument("data", type=Path, help=DATASET_HELP)
     add_selection_flags(parser)
     parser.add_argument("--storage", type=str.lower, choices=["mcap", "sqlite3"], default="mcap")
     parser.add_argument(

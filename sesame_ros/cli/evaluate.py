@@ -12,7 +12,7 @@ from sesame_ros.cli import flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, help="a folder that holds refer_seg/, or a bag")
+    parser.add_argument("data", type=Path, help=f"{flags.DATASET_HELP}; or a bag")
     flags.add_selection_flags(parser)
     flags.add_endpoint_flags(parser, "judge", "that scores Say")
     controls = parser.add_argument_group("controls, for a folder")

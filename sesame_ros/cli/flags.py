@@ -8,6 +8,8 @@ from pathlib import Path
 
 from sesame_ros.options import Options
 
+DATASET_HELP = "a folder with photos and a queries.jsonl, a COCO export, or refer_seg/"
+
 
 def positive(text: str) -> int:
     if not text.strip().isdigit() or int(text) < 1:

@@ -19,7 +19,7 @@ from sesame_ros.data.bag_files import (
     VERSION_KEY,
     typestore,
 )
-from sesame_ros.data.samples import Sample, by_photo
+from sesame_ros.data.samples import Sample, Shape, by_photo
 from sesame_ros.errors import DataError
 from sesame_ros.runtime.hub import name_some
 from sesame_ros.vision.images import read_image
@@ -64,8 +64,9 @@ def _query_message(sample: Sample, image: np.ndarray, time: int) -> Any:
     )
 
 
-def _truth_message(sample: Sample, image: np.ndarray, time: int) -> Any:
-    mask, ignore = sample.shape.draw(*image.shape[:2])
+def _truth_message(sample: Sample, choice: Shape, image: np.ndarray, time: int) -> Any:
+    mask, ignore = choice.draw(*image.shape[:2])
+    ignore = ignore if sample.has_masks else np.ones_like(mask)  # a box: no pixel can be scored
     return _make(
         TRUTH,
         header=_header(time),
@@ -118,6 +119,7 @@ def _write_samples(writer: Writer, samples: Sequence[Sample], interval: int) -> 
         put(IMAGE, image_message(image, time))
         time += _LEAD_SECONDS * 10**9 * (number == 0)
         for sample in group:
-            put(TRUTH, _truth_message(sample, image, time))
+            for choice in sample.choices:
+                put(TRUTH, _truth_message(sample, choice, image, time))
             put(QUERY, _query_message(sample, image, time))
             time += interval

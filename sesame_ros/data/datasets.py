@@ -1,4 +1,4 @@
-"""Readers for the RefCOCO family and ReasonSeg, in the released benchmark's folder layout."""
+"""Any dataset folder as samples: the benchmark's layout, a queries.jsonl, or a COCO export."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from sesame_ros.data import coco, queries
 from sesame_ros.data.samples import UNRELATED, CocoShape, PolygonShape, Sample, by_photo
 from sesame_ros.errors import DataError
 
@@ -59,9 +60,12 @@ def available(root: Path) -> dict[str, Path]:
     folders = {path.name: path for path in sorted(root.glob("refer_seg/*")) if refs_file(path)}
     if (reason_seg := root / "reason_seg" / REASON_SEG).is_dir():
         folders[REASON_SEG] = reason_seg
-    if not folders:
-        raise DataError(f"{root} holds no dataset: expected refer_seg/NAME/ or reason_seg/")
-    return folders
+    if not folders and not (queries.queries_file(root) or coco.annotation_files(root)):
+        raise DataError(
+            f"{root} holds no dataset: expected {queries.FILE_NAME}, a COCO export, "
+            "refer_seg/NAME/ or reason_seg/"
+        )
+    return folders or {root.resolve().name: root}
 
 
 def resolve_names(known: Collection[str], wanted: Sequence[str]) -> list[str]:
@@ -79,14 +83,21 @@ def resolve_names(known: Collection[str], wanted: Sequence[str]) -> list[str]:
 def load(
     root: Path, names: Sequence[str] = (), split: str = "val", limit: int | None = None
 ) -> list[Sample]:
-    """Samples in photo order. With no names, those of every false-premise set under `root`."""
+    """Samples in photo order. With no names, those of every false-premise set under `root`.
+
+    `root` may also be one dataset: photos with a queries.jsonl, which has no splits, or a COCO
+    export, whose splits are as `coco.read_folder` finds them.
+    """
     folders = available(root)
-    names = resolve_names(folders, names) or [n for n in folders if n.lower().startswith("fp")]
+    names = resolve_names(folders, names) or [
+        name for name, folder in folders.items() if name.lower().startswith("fp") or folder == root
+    ]
     if not names:
         raise DataError(f"{root} has no FP set: name one of {', '.join(folders)} with --dataset")
     samples: list[Sample] = []
     for name in names:
         read = _read_reason_seg if name == REASON_SEG else _read_refs
+        read = _read_own_photos if folders[name] == root else read
         try:
             samples += read(folders[name], split.strip().lower())
         except (KeyError, TypeError, IndexError) as error:
@@ -94,6 +105,16 @@ def load(
     if not samples:
         raise DataError(f"{', '.join(names)} under {root}: nothing in a split named {split!r}")
     return [sample for _, group in by_photo(samples) for sample in group][:limit]
+
+
+def _read_own_photos(folder: Path, split: str) -> Iterator[Sample]:
+    name = folder.resolve().name
+    if not (path := queries.queries_file(folder)):
+        yield from coco.samples(coco.read_folder(folder, split), name)
+    elif samples := list(queries.read_queries(path, name)):
+        yield from samples
+    else:
+        raise DataError(f"{path} holds no query")
 
 
 def is_true(sentence: dict[str, Any]) -> bool:

@@ -16,12 +16,17 @@ from sesame_ros.answer import Query
 from sesame_ros.language.prompts import reasoning_question
 
 UNRELATED = "unrelated"  # the kind of false premise that has no intended object
+Box = tuple[float, float, float, float]  # x, y, width, height in pixels
 
 
 class Shape(Protocol):
     @property
     def area(self) -> int:
         """In pixels, for when the photo cannot be read."""
+
+    @property
+    def boxes(self) -> list[Box]:
+        """One for each object."""
 
     def draw(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray | None]:
         """The object's mask, and the pixels to leave out of the score, if any."""
@@ -35,6 +40,17 @@ def encode_mask(mask: np.ndarray) -> dict[str, Any]:
 
 def decode_mask(encoded: dict[str, Any]) -> np.ndarray:
     return np.ascontiguousarray(coco_mask.decode(encoded), dtype=bool)
+
+
+def box_of(mask: np.ndarray | dict[str, Any]) -> Box:
+    """Of a (height, width) mask, or of its run-length encoding. Zeros if it is empty."""
+    encoded = mask if isinstance(mask, dict) else encode_mask(mask)
+    x, y, width, height = coco_mask.toBbox(encoded).tolist()
+    return x, y, width, height
+
+
+def box_iou(one: Box, other: Box) -> float:
+    return float(coco_mask.iou([list(one)], [list(other)], [0])[0, 0])
 
 
 def _outline_area(points: Any) -> float:
@@ -51,6 +67,18 @@ def _parts(annotation: dict[str, Any]) -> list[Any]:
         for part in ([parts] if isinstance(parts, dict) else parts)
         if isinstance(part, dict) or len(part) >= 6  # pycocotools would take four numbers for a box
     ]
+
+
+def _annotation_box(annotation: dict[str, Any]) -> Box:
+    if annotation.get("bbox"):
+        x, y, width, height = annotation["bbox"]
+        return x, y, width, height
+    if not (parts := _parts(annotation)):
+        return 0, 0, 0, 0
+    if not isinstance(parts[0], dict):
+        side = int(max(map(max, parts))) + 2
+        parts = coco_mask.frPyObjects(parts, side, side)
+    return box_of(coco_mask.merge(parts))
 
 
 def _annotation_area(annotation: dict[str, Any]) -> float:
@@ -71,6 +99,10 @@ class StoredShape:
     def area(self) -> int:
         return int(coco_mask.area(self.mask)) if self.mask else 0
 
+    @property
+    def boxes(self) -> list[Box]:
+        return [box_of(self.mask)] if self.mask and self.area else []
+
     def draw(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray | None]:
         mask = decode_mask(self.mask) if self.mask else np.zeros((height, width), bool)
         return mask, decode_mask(self.ignore) if self.ignore else None
@@ -86,6 +118,10 @@ class CocoShape:
     def area(self) -> int:
         return round(sum(map(_annotation_area, self.annotations)))
 
+    @property
+    def boxes(self) -> list[Box]:
+        return [_annotation_box(annotation) for annotation in self.annotations]
+
     def draw(self, height: int, width: int) -> tuple[np.ndarray, None]:
         mask = np.zeros((height, width), bool)
         for annotation in self.annotations:
@@ -97,6 +133,55 @@ class CocoShape:
         return mask, None
 
 
+@dataclass(frozen=True, slots=True)
+class LabelledObject:
+    """One object in an upright photo: its box, and its mask if it was given one."""
+
+    box: Box
+    parts: tuple[Any, ...] = ()  # COCO's polygons and run-length encodings
+    name: str = ""  # of its class
+
+    @property
+    def area(self) -> int:
+        outlined = _annotation_area({"segmentation": self.parts})
+        return round(outlined if self.parts else self.box[2] * self.box[3])
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [self.box]
+
+    def mask(self, height: int, width: int) -> np.ndarray | None:
+        """(height, width) bool, or None if it has only a box."""
+        return self.draw(height, width)[0] if self.parts else None
+
+    def draw(self, height: int, width: int) -> tuple[np.ndarray, None]:
+        """Its mask, or failing that, its box filled in."""
+        x, y, across, down = self.box
+        outline = [x, y, x + across, y, x + across, y + down, x, y + down]
+        return CocoShape(({"segmentation": self.parts or [outline]},)).draw(height, width)
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    """Objects of which any one is a right answer. It draws them all."""
+
+    objects: tuple[LabelledObject, ...] = ()
+
+    @property
+    def area(self) -> int:
+        return max((each.area for each in self.objects), default=0)
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [each.box for each in self.objects]
+
+    def draw(self, height: int, width: int) -> tuple[np.ndarray, None]:
+        mask = np.zeros((height, width), bool)
+        for each in self.objects:
+            mask |= each.draw(height, width)[0]
+        return mask, None
+
+
 @dataclass(frozen=True)
 class PolygonShape:
     """ReasonSeg's labelled polygons: painted largest first, so that small ones show."""
@@ -105,9 +190,16 @@ class PolygonShape:
 
     @property
     def area(self) -> int:
+        return int(self._unframed().sum())
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [box_of(mask)] if (mask := self._unframed()).any() else []
+
+    def _unframed(self) -> np.ndarray:
         corners = [point for shape in self.shapes for point in shape["points"]]
         width, height = np.max([(0, 0), *corners], 0).astype(int) + 1
-        return int(self.draw(height, width)[0].sum())
+        return self.draw(height, width)[0]
 
     def draw(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray | None]:
         def painted(shape: dict[str, Any]) -> np.ndarray:
@@ -142,7 +234,23 @@ class Sample:
     true_expressions: tuple[str, ...] = ()
     is_question: bool = False  # a whole sentence, not an expression
     answer: str = ""  # the dataset's own reply to a false question
-    asked: Query | None = None  # as a bag holds it
+    asked: Query | None = None  # as a bag holds it, or as a user would ask
+
+    @property
+    def boxes(self) -> list[Box]:
+        """x, y, width, height of each object that the text means; none if it is false."""
+        return self.shape.boxes if self.present else []
+
+    @property
+    def choices(self) -> tuple[Shape, ...]:
+        """The answers that are right, each on its own."""
+        objects = self.shape.objects if isinstance(self.shape, AnyOf) else ()
+        return objects or (self.shape,)
+
+    @property
+    def has_masks(self) -> bool:
+        """False if some object was labelled with a box alone."""
+        return not isinstance(self.shape, AnyOf) or all(each.parts for each in self.shape.objects)
 
     @property
     def query(self) -> Query:

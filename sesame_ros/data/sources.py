@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import random
+import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +26,14 @@ class QuerySource:
         [Collection[Path]], Photos
     ]  # yields each of those asked for once, in any order
     problems: list[str] = field(default_factory=list)
+    checksums: dict[Path, int] = field(default_factory=dict)  # of the photos
+
+    def digest(self, sample: Sample) -> str:
+        """Changes when the query, its truth or its photo does."""
+        if (photo := sample.photo) not in self.checksums:
+            self.checksums[photo] = zlib.crc32(photo.read_bytes()) if photo.is_file() else 0
+        about = sample.query, sample.present, sample.kind, sample.shape, self.checksums[photo]
+        return hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
 
 
 def read_photos(paths: Collection[Path]) -> Photos:

@@ -100,6 +100,8 @@ class EvalJob:
             notes.append(
                 "A control: each query was given another query's photo. Only See means anything."
             )
+        if unmasked := sum(not sample.has_masks for sample in source.samples):
+            notes.append(f"cIoU and gIoU are left out: {unmasked} queries have boxes but no masks.")
         on_cpu = Runtime.choose(self.options.device).device.type == "cpu"
         state = PartialState(cpu=on_cpu, timeout=timedelta(days=1))
         if state.num_processes > 1 and not on_cpu:

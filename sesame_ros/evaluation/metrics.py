@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ def _iou(p: Prediction) -> float:
     return 0.0 if p.error else p.intersection / p.union if p.union else 1.0
 
 
+def _is_confidently_wrong(p: Prediction) -> bool:
+    return not p.has_right_object if p.says_found else p.present and p.outcome == "ABSENT"
+
+
 def _is_hit(p: Prediction) -> bool:
     return (p.suggestion_iou or 0) >= 0.5
 
@@ -35,11 +40,15 @@ def _can_be_corrected(p: Prediction) -> bool:
 
 # What a prediction adds to each score's numerator and denominator.
 RATIOS: dict[str, Callable[[Prediction], tuple[float, float]]] = {
+    "phantom": lambda p: (not p.present and p.says_found, not p.present),
+    "denied": lambda p: (not p.present and p.outcome == "ABSENT", not p.present),
+    "found": lambda p: (p.says_found and p.has_right_object, p.present),
+    "confidently_wrong": lambda p: (_is_confidently_wrong(p), 1),
     "see": lambda p: (p.sees_right, 1),
     "recall_true": lambda p: (p.sees_right and p.present, p.present),
     "recall_false": lambda p: (p.sees_right and not p.present, not p.present),
     "ciou": lambda p: (p.intersection, p.union),
-    "giou": lambda p: (_iou(p), 1),
+    "giou": lambda p: (_iou(p) * p.has_masks, p.has_masks),
     "correction_hit": lambda p: (_is_hit(p), _can_be_corrected(p)),
     "correction_precision": lambda p: (_is_hit(p), _can_be_corrected(p) and bool(p.suggestion)),
     "unrelated_suggested": lambda p: (
@@ -77,13 +86,19 @@ def _number(value: float) -> float | None:
 
 
 def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
-    """Percentages, but for the calibration error. Intervals are 95%, over resampled photos."""
+    """Percentages, but for the calibration error. Intervals are 95%, over resampled photos.
+
+    A score with nothing to count is None, and one that rests on a single photo has no interval.
+    """
+    if not all(p.has_masks for p in predictions):  # the rest would not be a fair sample
+        predictions = [replace(p, has_masks=False, intersection=0, union=0) for p in predictions]
     sums, rng = _sums_by_photo(predictions), np.random.default_rng(0)
     draws = (
         np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums))
         for _ in range(RESAMPLES)
     )
     resampled = np.array([_scores(counts @ sums) for counts in draws])
+    photos_counted = np.count_nonzero(sums[:, [*range(1, 2 * len(RATIOS), 2), -1]], axis=0)
     kinds = defaultdict(list)
     for p in predictions:
         if not p.present:
@@ -98,8 +113,8 @@ def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
         },
         "intervals": {
             name: [_number(value) for value in np.nanpercentile(column, [2.5, 97.5])]
-            for name, column in zip(NAMES, resampled.T, strict=True)
-            if not np.isnan(column).all()
+            for name, column, photos in zip(NAMES, resampled.T, photos_counted, strict=True)
+            if photos > 1
         },
         "sweep": sweep(predictions),
     }

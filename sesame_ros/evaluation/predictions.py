@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Annotated, Any, TextIO
 
 import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 
 from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.data.journal import open_to_append, read_lines
-from sesame_ros.data.samples import Sample, encode_mask
+from sesame_ros.data.samples import Box, Sample, box_iou, box_of, encode_mask
+from sesame_ros.data.sources import QuerySource
 from sesame_ros.errors import DataError, ErrorCode, SesameError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "run.json"
 
 
@@ -28,7 +31,7 @@ class Prediction:
     present: bool  # the truth
     kind: str
     outcome: str
-    presence: float
+    presence: Annotated[float, Field(ge=0, le=1)]
     reply: str = ""
     error: str = ""
     intersection: int = 0
@@ -39,6 +42,18 @@ class Prediction:
     warnings: list[str] = field(default_factory=list)
     mask: dict[str, Any] | None = None  # run-length encoded
     suggestion_mask: dict[str, Any] | None = None
+    box: Box | None = None  # the first instance's
+    box_iou: float | None = None  # of that box with the nearest right object's
+    has_masks: bool = True  # False if the truth is boxes, so that there is no mask to score
+    digest: str = ""  # of the query, its truth and its photo
+
+    @property
+    def says_found(self) -> bool:
+        return self.outcome in ("FOUND", "AMBIGUOUS")
+
+    @property
+    def has_right_object(self) -> bool:
+        return self.present and (self.box_iou or 0) >= 0.5
 
     @property
     def says_present(self) -> bool:
@@ -49,37 +64,64 @@ class Prediction:
         return not self.error and self.says_present == self.present
 
 
+_READER = TypeAdapter(Prediction)
+
+
 def score(sample: Sample, answer: Answer) -> Prediction:
     if answer.outcome is Outcome.ERROR:
         cause = f"{answer.error_code.name}: {answer.error_msg}"
-        area = sample.shape.area if sample.present else 0
-        return Prediction(*_about(sample), "ERROR", 0.0, error=cause, union=area)
+        area = sample.shape.area if sample.present and sample.has_masks else 0
+        return Prediction(
+            *_about(sample), "ERROR", 0.0, error=cause, union=area, has_masks=sample.has_masks
+        )
     size = answer.image_height, answer.image_width
     try:
-        intended, ignore = sample.shape.draw(*size)
-        if intended.shape != size:
-            raise ValueError(f"it is {intended.shape}")
+        choices = [choice.draw(*size) for choice in sample.choices]
+        if wrong := [mask.shape for mask, _ in choices if mask.shape != size]:
+            raise ValueError(f"it is {wrong[0]}")
     except (ValueError, TypeError) as error:
         cause = f"the mask of {sample.id} does not fit its {size} photo: {error}"
         return score(sample, Answer.failed(SesameError(cause, ErrorCode.BAD_IMAGE), sample.query))
-    counted = np.ones(size, bool) if ignore is None else ~ignore
-
-    def overlap(instances: list[Instance], truth: np.ndarray) -> tuple[int, int]:
-        mask = instances[0].mask if instances else np.zeros(size, bool)
-        return int((mask & truth & counted).sum()), int(((mask | truth) & counted).sum())
 
     result = Prediction(*_about(sample), answer.outcome.name, float(answer.presence), answer.reply)
     result.latency, result.warnings = round(answer.latency, 3), answer.warnings
     drawn = answer.instances if result.says_present else []
-    result.intersection, result.union = overlap(drawn, intended & sample.present)
+    result.has_masks = sample.has_masks
+    if sample.has_masks:
+        truths = [(mask & sample.present, ignore) for mask, ignore in choices]
+        result.intersection, result.union = _best_overlap(drawn, truths)
+    if answer.instances:
+        result.box = answer.instances[0].bbox
+        result.box_iou = best_box_iou(result.box, sample)
     result.mask = encode_mask(drawn[0].mask) if drawn else None
     if answer.alternatives:
         result.suggestion = answer.alternatives[0].label
         result.suggestion_mask = encode_mask(answer.alternatives[0].mask)
-    if not sample.present and intended.any():
-        shared, either = overlap(answer.alternatives, intended)
+    if not sample.present and any(mask.any() for mask, _ in choices):
+        shared, either = _best_overlap(answer.alternatives, choices)
         result.suggestion_iou = shared / max(either, 1)
     return result
+
+
+def _best_overlap(
+    instances: list[Instance], truths: list[tuple[np.ndarray, np.ndarray | None]]
+) -> tuple[int, int]:
+    """The first instance's intersection and union with the truth that it fits best.
+
+    If it touches none, with the largest, which is the one that a miss overlooked most plainly.
+    """
+    mask = instances[0].mask if instances else np.zeros_like(truths[0][0])
+    overlaps = []
+    for truth, ignore in truths:
+        counted = True if ignore is None else ~ignore
+        overlaps.append(
+            (int((mask & truth & counted).sum()), int(((mask | truth) & counted).sum()))
+        )
+    return max(overlaps, key=lambda pair: (pair[0] / max(pair[1], 1), pair[1]))
+
+
+def best_box_iou(box: Box, sample: Sample) -> float:
+    return max((box_iou(box, right) for right in sample.boxes), default=0.0)
 
 
 def _about(sample: Sample) -> tuple[str, str, str, str, bool, str]:
@@ -92,32 +134,74 @@ class PredictionFiles:
 
     def claim(self, run: dict[str, Any]) -> None:
         """Begin a run, or make sure that the one being resumed is the same."""
-        run, path = {"format_version": FORMAT_VERSION, **run}, self.folder / MANIFEST
-        if not path.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            (partial := path.with_suffix(".partial")).write_text(json.dumps(run, indent=2) + "\n")
-            partial.replace(path)
-        before = json.loads(path.read_bytes())
-        if changed := [key for key, value in before.items() if run.get(key) != value]:
+        path = self.folder / MANIFEST
+        if path.exists():
+            before = self._manifest()
+            if changed := [key for key, value in before.items() if run.get(key) != value]:
+                raise DataError(
+                    f"{self.folder} holds a run with another {', '.join(changed)}: "
+                    "choose another --out"
+                )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}.partial")
+        partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **run}, indent=2) + "\n")
+        partial.replace(path)
+
+    def _manifest(self) -> dict[str, Any]:
+        path = self.folder / MANIFEST
+        try:
+            run = json.loads(path.read_bytes())
+            is_newer = (version := run.pop("format_version")) > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise DataError(f"{path} is damaged ({error}): choose another --out") from error
+        if is_newer:
             raise DataError(
-                f"{self.folder} holds a run with another {', '.join(changed)}: choose another --out"
+                f"{path} has format version {version}; this release reads up to {FORMAT_VERSION}"
             )
+        return run
 
     def open(self, process: int) -> TextIO:
         return open_to_append(self.folder / f"predictions-{process}.jsonl")
 
     def __iter__(self) -> Iterator[Prediction]:
         for path in sorted(self.folder.glob("predictions-*.jsonl")):
-            yield from (Prediction(**row) for row in read_lines(path))
+            for number, row in enumerate(read_lines(path), 1):
+                try:
+                    prediction = _READER.validate_python(row)
+                except ValidationError as error:
+                    cause = error.errors()[0]
+                    raise DataError(
+                        f"{path}: prediction {number} is damaged "
+                        f"({'.'.join(map(str, cause['loc']))}: {cause['msg']}): delete its line"
+                    ) from error
+                if prediction.mask and not prediction.box:  # version 1 stored no box
+                    prediction.box = box_of(prediction.mask)
+                yield prediction
 
-    def latest(self) -> dict[str, Prediction]:
+    def current(self, source: QuerySource) -> Iterator[Prediction]:
+        """Those that answer the source's queries as they now stand, and not as they once did."""
+        samples = {sample.id: sample for sample in source.samples}
+        for prediction in self:
+            if (sample := samples.get(prediction.id)) and _answers(prediction, sample, source):
+                if prediction.box and prediction.box_iou is None:
+                    prediction.box_iou = best_box_iou(prediction.box, sample)
+                yield prediction
+
+    def latest(self, source: QuerySource | None = None) -> dict[str, Prediction]:
         """By id and without masks. An answer outranks an error from an earlier try."""
         found: dict[str, Prediction] = {}
-        for prediction in self:
+        for prediction in self.current(source) if source else self:
             prediction.mask = prediction.suggestion_mask = None
             if prediction.id not in found or found[prediction.id].error:
                 found[prediction.id] = prediction
         return found
+
+
+def _answers(prediction: Prediction, sample: Sample, source: QuerySource) -> bool:
+    if prediction.digest:
+        return prediction.digest == source.digest(sample)
+    stored = prediction.photo, prediction.text, prediction.present  # version 1 stored no digest
+    return stored == (sample.photo.name, sample.text or prediction.text, sample.present)
 
 
 def write(file: TextIO, prediction: Prediction) -> None:

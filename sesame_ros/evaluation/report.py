@@ -40,7 +40,7 @@ PAPER = {
 
 def _group(p: Prediction) -> str:
     if p.present:
-        return GROUPS[3 if not p.says_present else 0 if 2 * p.intersection >= p.union else 2]
+        return GROUPS[3 if not p.says_present else 0 if p.has_right_object else 2]
     if p.says_present or not p.suggestion:
         return GROUPS[4 if p.says_present else 6]
     return GROUPS[1 if (p.suggestion_iou or 0) >= 0.5 else 5]
@@ -76,7 +76,7 @@ def write_report(
         name: random.Random(0).sample(ids, min(len(ids), PER_GROUP)) for name, ids in groups.items()
     }
     wanted = {id_ for ids in shown.values() for id_ in ids}
-    whole = {p.id: p for p in files if p.id in wanted and not p.error}
+    whole = {p.id: p for p in files.current(source) if p.id in wanted and not p.error}
     samples = defaultdict(list)
     for sample in source.samples:
         if sample.id in wanted:

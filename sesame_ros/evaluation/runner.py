@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ def predict(
     processes: int = 1,
 ) -> None:
     """Answer this process's share of the photos, skipping what an earlier run answered."""
-    done = {prediction.id for prediction in files if not prediction.error}
+    done = {prediction.id for prediction in files.current(source) if not prediction.error}
     share = list(by_photo(source.samples))[process::processes]
     due = {
         photo: left for photo, group in share if (left := [s for s in group if s.id not in done])
@@ -51,7 +52,7 @@ def predict(
                     if isinstance(scene, SesameError)
                     else engine.ask(scene, query)
                 )
-                write(file, score(sample, answer))
+                write(file, replace(score(sample, answer), digest=source.digest(sample)))
                 bar.update()
 
 
@@ -75,7 +76,7 @@ def score_recorded(answers: Iterable[Answer], source: QuerySource, files: Predic
 
 def collect(source: QuerySource, files: PredictionFiles) -> list[Prediction]:
     """One prediction for each sample. A query that was never answered is an error."""
-    found, unanswered = files.latest(), SesameError("the query has no answer")
+    found, unanswered = files.latest(source), SesameError("the query has no answer")
     return [found.get(s.id) or score(s, Answer.failed(unanswered, s.query)) for s in source.samples]
 
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
+import torch
 from tqdm import tqdm
 
 from sesame_ros.errors import SesameError
@@ -41,13 +42,13 @@ def clair(judge: Remembered) -> Likeness:
 
 def sentence_similarity() -> Likeness:
     """The cosine of mean-pooled sentence vectors. It is not CLAIR, and is never reported as Say."""
-    import torch
-    from transformers import AutoModel, AutoTokenizer
-
-    from sesame_ros.runtime.hub import fetch, load_pretrained
 
     @lru_cache(maxsize=1)
     def load() -> tuple[Callable[..., Mapping[str, torch.Tensor]], torch.nn.Module]:
+        from transformers import AutoModel, AutoTokenizer
+
+        from sesame_ros.runtime.hub import fetch, load_pretrained
+
         tokenizer = AutoTokenizer.from_pretrained(fetch(SENTENCE_MODEL), split_special_tokens=True)
         return tokenizer, load_pretrained(AutoModel, SENTENCE_MODEL).requires_grad_(False)
 

@@ -7,7 +7,14 @@ from hypothesis import strategies as st
 
 from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.data import datasets
-from sesame_ros.data.samples import Sample, StoredShape, by_photo, encode_mask
+from sesame_ros.data.samples import (
+    AnyOf,
+    LabelledObject,
+    Sample,
+    StoredShape,
+    by_photo,
+    encode_mask,
+)
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.metrics import summarise
 from sesame_ros.evaluation.predictions import score
@@ -46,6 +53,10 @@ def test_a_case_worked_out_on_paper():
     ]
     scores = summarise([score(*pair) for pair in pairs])
     expected = {
+        "phantom": 100 / 3,
+        "denied": 200 / 3,
+        "found": 0,
+        "confidently_wrong": 40,
         "see": 60,
         "recall_true": 50,
         "recall_false": 200 / 3,
@@ -61,6 +72,32 @@ def test_a_case_worked_out_on_paper():
     assert scores["recall_false_by_kind"] == {"attribute": 100, "object": 0}
     assert scores["sweep"]["0"] == {"see": 50, "ciou": 20}
     assert scores["sweep"]["75"] == pytest.approx({"see": 62.5, "ciou": 100 / 9}, abs=1e-3)
+
+
+def either_end(with_masks):
+    ends = [((0, 0, 4, 1), strip(0, 4)), ((7, 0, 3, 1), strip(7, 10))]
+    objects = (LabelledObject(box, (encode_mask(mask),) * with_masks) for box, mask in ends)
+    return Sample("id", "set", Path("a"), "mug", True, AnyOf(tuple(objects)))
+
+
+def test_any_one_of_several_objects_is_right():
+    answers = [
+        answer(Outcome.AMBIGUOUS, 0.9, strip(7, 10)),
+        answer(Outcome.FOUND, 0.9, strip(0, 2)),
+    ]
+    answers += [answer(Outcome.FOUND, 0.9, strip(4, 7)), answer(Outcome.ABSENT, 0.1)]
+    answers += [answer(Outcome.UNCERTAIN, 0.6, strip(0, 4))]
+    scores = summarise([score(either_end(with_masks=True), each) for each in answers])
+    assert (scores["found"], scores["confidently_wrong"], scores["giou"]) == (40, 40, 50)
+    assert scores["intervals"] == {}  # one photo says nothing of the spread between photos
+
+
+def test_boxes_alone_give_no_mask_scores():
+    found = answer(Outcome.FOUND, 0.9, strip(0, 4))
+    pairs = [(either_end(with_masks=False), found), (sample(strip(0, 0), False, "b"), found)]
+    scores = summarise([score(*pair) for pair in pairs])
+    assert (scores["found"], scores["phantom"]) == (100, 100)
+    assert (scores["ciou"], scores["giou"], scores["sweep"]["50"]["ciou"]) == (None, None, None)
 
 
 masks = st.lists(st.booleans(), min_size=10, max_size=10).map(lambda row: np.array([row]))
@@ -114,4 +151,5 @@ def test_the_truth_scores_100_on_the_slice_and_always_yes_50_4(shared):
     scores = summarise(perfect)
     assert (scores["queries"], scores["photos"]) == (1023, 110)
     assert {scores[name] for name in ("see", "ciou", "giou", "correction_hit")} == {100}
+    assert (scores["denied"], scores["phantom"], scores["found"]) == (100, 0, 100)
     assert round(summarise(yes)["see"], 1) == 50.4
