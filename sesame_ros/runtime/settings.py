@@ -1,20 +1,29 @@
-"""YAML that people type, checked against a dataclass."""
+"""YAML that people type, checked against a dataclass by pydantic."""
 
 from __future__ import annotations
 
 import difflib
-import math
 from collections.abc import Collection, Mapping
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import yaml
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from sesame_ros.errors import DataError
 
 Settings = TypeVar("Settings")
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_RULES = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+# By the first word of pydantic's error type.
+_WANTED = {
+    "bool": "be true or false",
+    "int": "be a whole number",
+    "float": "be a number",
+    "finite": "be a number",
+    "string": "be one value",
+    "dataclass": "hold keys and values",
+}
 
 
 def plain_key(key: object) -> str:
@@ -50,43 +59,39 @@ def nearest(word: str, known: Collection[str]) -> str:
 
 def build(kind: type[Settings], values: Any, where: str) -> Settings:
     """An instance of the dataclass `kind`. `where` names the file and key in errors."""
-    if not isinstance(values, Mapping):
-        raise DataError(f"{where} should hold keys and values, not {values!r}")
-    hints = get_type_hints(kind)
-    for key in values.keys() - hints.keys():
-        raise DataError(f"{where}: unknown key {key}; {nearest(key, hints)}")
-    for field in fields(kind):  # type: ignore[arg-type]
-        if field.default is field.default_factory is MISSING and field.name not in values:
-            raise DataError(f"{where}: the key {field.name} is missing")
-    typed = {key: _typed(hints[key], value, f"{where}: {key}") for key, value in values.items()}
+    # In a list, because pydantic applies its rules to a plain dataclass only as a member.
+    adapter = TypeAdapter(list[kind], config=_RULES)  # type: ignore[valid-type]
     try:
-        return kind(**typed)
-    except ValueError as error:
-        raise DataError(f"{where}: {error}") from error
+        return adapter.validate_python([_tidied(kind, values, where)])[0]
+    except ValidationError as error:
+        raise DataError(_explained(error.errors()[0], where)) from error
 
 
-def _typed(hint: Any, value: Any, where: str) -> Any:
-    if isinstance(hint, type) and is_dataclass(hint):
-        return build(hint, value, where)
+def _tidied(hint: Any, value: Any, where: str) -> Any:
+    """Forgive spaces, case and a list of one without brackets. Suggest words for misspelt ones."""
+    if isinstance(hint, type) and is_dataclass(hint) and isinstance(value, Mapping):
+        hints = get_type_hints(hint)
+        for key in value.keys() - hints.keys():
+            raise DataError(f"{where}: unknown key {key}; {nearest(key, hints)}")
+        return {key: _tidied(hints[key], each, f"{where}: {key}") for key, each in value.items()}
     if get_origin(hint) is list:
         items = value if isinstance(value, list) else [value]
-        return [_typed(get_args(hint)[0], v, f"{where}[{i}]") for i, v in enumerate(items)]
-    if isinstance(value, (list, dict)):
-        raise DataError(f"{where} should be one value, not {value!r}")
-    text = str(value).strip()
+        return [_tidied(get_args(hint)[0], each, f"{where}[{i}]") for i, each in enumerate(items)]
     if get_origin(hint) is Literal:
         choices = {plain_key(choice): choice for choice in get_args(hint)}
-        if plain_key(text) not in choices:
-            raise DataError(f"{where} cannot be {text!r}; {nearest(text, get_args(hint))}")
-        return choices[plain_key(text)]
-    try:
-        result = _FLAGS[text.lower()] if hint is bool else hint(text)
-        if hint is float and not math.isfinite(result):
-            raise ValueError(text)
-    except (KeyError, ValueError):
-        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[hint]
-        raise DataError(f"{where} should be {wanted}, not {text!r}") from None
-    return result
+        if plain_key(value) not in choices:
+            raise DataError(f"{where} cannot be {value!r}; {nearest(str(value), choices)}")
+        return choices[plain_key(value)]
+    return value.strip() if isinstance(value, str) else value
+
+
+def _explained(error: Mapping[str, Any], where: str) -> str:
+    steps = [f"[{key}]" if isinstance(key, int) else f": {key}" for key in error["loc"][1:]]
+    if error["type"] == "missing":
+        return f"{where}{''.join(steps[:-1])}: the key {error['loc'][-1]} is missing"
+    if wanted := _WANTED.get(error["type"].split("_")[0]):
+        return f"{where}{''.join(steps)} should {wanted}, not {error['input']!r}"
+    return f"{where}{''.join(steps)}: {error['msg'].removeprefix('Value error, ')}"
 
 
 def require_positive(settings: object, *names: str) -> None:
