@@ -47,7 +47,10 @@ def box_iou(one, other):
 
 @contextmanager
 def chat_server(reply):
-    """An OpenAI-style endpoint. `reply` takes the content, and gives text or an HTTP status."""
+    """An OpenAI-style endpoint.
+
+    `reply` takes the content. It gives text, an HTTP status, or a status and the error's text.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -55,9 +58,12 @@ def chat_server(reply):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             requests.append({"path": self.path, "key": self.headers["Authorization"], **body})
             said = reply(body["messages"][0]["content"])
-            self.send_response(said if isinstance(said, int) else 200)
+            status, text = {str: (200, said), int: (said, "failed"), tuple: said}[type(said)]
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
             self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": {"content": said}}]}).encode())
+            good, bad = {"choices": [{"message": {"content": text}}]}, {"error": {"message": text}}
+            self.wfile.write(json.dumps(good if status == 200 else bad).encode())
 
         def log_message(self, *_):
             pass

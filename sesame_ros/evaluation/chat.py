@@ -1,4 +1,4 @@
-"""An OpenAI-compatible chat endpoint, with retries, and a store of its replies."""
+"""An OpenAI-compatible chat endpoint, and a store of its replies."""
 
 from __future__ import annotations
 
@@ -8,13 +8,10 @@ import io
 import json
 import os
 import re
-import time
 from collections.abc import Callable
-from http.client import HTTPException
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 from PIL import Image
 
@@ -26,51 +23,60 @@ Chat = Callable[[str, Path | None], str]  # a prompt and perhaps a photo, to a r
 Parsed = TypeVar("Parsed")
 KEY_VARIABLE = "OPENAI_API_KEY"
 TRIES = 4
-_WORTH_RETRYING = (408, 409, 429)
 
 
 class ChatError(SesameError):
     """The endpoint gave no reply."""
 
 
+class UnusableReply(ChatError):
+    """A refusal, or a reply in another form than was asked for."""
+
+
 class Endpoint:
+    """`url` goes up to /v1. The client paces its own retries, so `first_pause` has no effect."""
+
     def __init__(self, url: str, model: str, first_pause: float = 0.5) -> None:
         if not url.startswith(("http://", "https://")) or not model:
             raise SesameError(
                 f"an endpoint needs an http(s) URL and a model's name, not {url!r} and {model!r}"
             )
-        self.url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self.model, self._first_pause = model, first_pause
+        try:
+            import openai
+        except ImportError as error:
+            raise SesameError("an endpoint needs the openai client: pip install openai") from error
+        base = url.rstrip("/").removesuffix("/chat/completions")
+        self.url, self.model = f"{base}/chat/completions", model
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        self._client = openai.OpenAI(
+            base_url=base,
+            api_key=self._key or "none",  # local servers need no key, but the client does
+            max_retries=TRIES - 1,
+            timeout=120,
+        )
+        self._sampling: dict[str, Any] = {"temperature": 0}
 
     def __call__(self, prompt: str, photo: Path | None = None) -> str:
+        import openai
+
         content: Any = prompt
         if photo:
             content = [
                 {"type": "text", "text": prompt},
                 {"type": "image_url", "image_url": {"url": _data_url(photo)}},
             ]
-        body = {
-            "model": self.model,
-            "temperature": 0,
-            "messages": [{"role": "user", "content": content}],
-        }
-        request = Request(self.url, json.dumps(body).encode(), {"Content-Type": "application/json"})
-        if key := os.environ.get(KEY_VARIABLE, "").strip():
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
-        for attempt in range(TRIES):
-            time.sleep(self._first_pause * (2**attempt - 1))
-            try:
-                with urlopen(request, timeout=120) as response:
-                    return str(json.load(response)["choices"][0]["message"]["content"] or "")
-            except (OSError, HTTPException, ValueError, LookupError, TypeError) as error:
-                failure = error
-                if (
-                    isinstance(error, HTTPError)
-                    and error.code < 500
-                    and error.code not in _WORTH_RETRYING
-                ):
-                    break
-        raise ChatError(f"{self.url} gave no reply: {failure}") from failure
+        try:
+            completion = self._client.chat.completions.create(
+                model=self.model, messages=[{"role": "user", "content": content}], **self._sampling
+            )
+            return str(completion.choices[0].message.content or "")
+        except (openai.OpenAIError, ValueError, LookupError, TypeError, AttributeError) as error:
+            is_refused = isinstance(error, openai.BadRequestError)
+            if is_refused and self._sampling and "temperature" in str(error):
+                self._sampling = {}  # reasoning models accept only their default
+                return self(prompt, photo)
+            cause = str(error).replace(self._key, "***") if self._key else error
+            raise ChatError(f"{self.url} gave no reply: {cause}") from error
 
 
 def _data_url(photo: Path) -> str:
@@ -95,7 +101,8 @@ class Remembered:
             json.dumps([self.speaker, prompt, photo and photo.name]).encode()
         ).hexdigest()
         if key in self._replies:
-            return parse(self._replies[key])
+            with suppress(UnusableReply):  # version 0.2 kept refusals too
+                return parse(self._replies[key])
         parsed = parse(reply := self._chat(prompt, photo))
         self._replies[key] = reply
         with self._path.open("a", encoding="utf-8") as file:

@@ -10,7 +10,7 @@ import torch
 from tqdm import tqdm
 
 from sesame_ros.errors import SesameError
-from sesame_ros.evaluation.chat import ChatError, Remembered, json_in
+from sesame_ros.evaluation.chat import Remembered, UnusableReply, json_in
 from sesame_ros.evaluation.predictions import Prediction
 
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -33,7 +33,7 @@ def clair(judge: Remembered) -> Likeness:
                 return score / 100
         except (TypeError, KeyError, ValueError):
             pass
-        raise ChatError(f"the judge gave no score from 0 to 100: {reply[:80]!r}")
+        raise UnusableReply(f"the judge gave no score from 0 to 100: {reply[:80]!r}")
 
     return lambda said, true: judge.ask(
         _JUDGE_PROMPT.format(json.dumps(said), json.dumps(true)), parse

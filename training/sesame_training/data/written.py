@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import random
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from tqdm import tqdm
 
 from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation.chat import Endpoint, Remembered, json_in
+from sesame_ros.evaluation.chat import Endpoint, Remembered, UnusableReply, json_in
 from sesame_ros.language.expression import Expression
 from sesame_training.data import writer
 from sesame_training.data.local_llm import LocalChat
@@ -58,6 +60,32 @@ def _is_text(value: Any) -> bool:
     )
 
 
+def _ask(llm: Remembered, prompt: str, fits: Callable[[Any], bool], photo: Path | None) -> Any:
+    """The reply's JSON, or None. A reply that does not fit is asked for again by the next run."""
+
+    def parse(reply: str) -> Any:
+        if not fits(value := json_in(reply)):
+            raise UnusableReply(reply)
+        return value
+
+    try:
+        return llm.ask(prompt, parse, photo)
+    except UnusableReply:
+        return None
+
+
+def _are_rewrites(value: Any, count: int) -> bool:
+    return isinstance(value, list) and len(value) == count and any(map(_is_rewrite, value))
+
+
+def _is_rewrite(value: Any) -> bool:
+    return isinstance(value, dict) and _is_text(value.get("false"))
+
+
+def _is_exchange(value: Any) -> bool:
+    return isinstance(value, dict) and all(_is_text(value.get(k)) for k in ("question", "answer"))
+
+
 def false_premises(source: Path, out: Path, llm: Remembered) -> dict[str, int]:
     refs = datasets.read_refs(source)
     photos: dict[int, list[tuple[dict[str, Any], str]]] = defaultdict(list)
@@ -68,12 +96,13 @@ def false_premises(source: Path, out: Path, llm: Remembered) -> dict[str, int]:
     counts = Counter(true=0, false=0, dropped_unparseable=0, dropped_still_true=0)
     for pairs in tqdm(list(filter(None, photos.values())), "Rewriting", unit="photo"):
         texts = [text for _, text in pairs]
-        entries = llm.ask(_REWRITE.format(json.dumps(texts)), json_in)
-        if not isinstance(entries, list) or len(entries) != len(pairs):
-            entries = [None] * len(pairs)
+        fits = partial(_are_rewrites, count=len(pairs))
+        entries: Any = _ask(llm, _REWRITE.format(json.dumps(texts)), fits, None) or [{}] * len(
+            pairs
+        )
         for (ref, text), entry in zip(pairs, entries, strict=True):
             counts["true"] += 1
-            if not (isinstance(entry, dict) and _is_text(entry.get("false"))):
+            if not _is_rewrite(entry):
                 counts["dropped_unparseable"] += 1
             elif Expression.parse(entry["false"]) in map(Expression.parse, texts):
                 counts["dropped_still_true"] += 1
@@ -106,14 +135,8 @@ def reason_seg(source: Path, out: Path, llm: Remembered, seed: int) -> dict[str,
         ]
         examples = random.Random(f"{seed}/{path.name}").sample(others, min(len(others), 4))
         examples = [texts if isinstance(texts, str) else texts[0] for texts in examples]
-        entry = llm.ask(
-            _REASON.format(json.dumps(examples)), json_in, photo := path.with_suffix(".jpg")
-        )
-        if (
-            isinstance(entry, dict)
-            and _is_text(entry.get("question"))
-            and _is_text(entry.get("answer"))
-        ):
+        photo = path.with_suffix(".jpg")
+        if entry := _ask(llm, _REASON.format(json.dumps(examples)), _is_exchange, photo):
             written = [entry["question"], True, entry["answer"]]
             label = label | {"false_premise_QA": [*label.get("false_premise_QA", []), written]}
             counts["false"] += 1
