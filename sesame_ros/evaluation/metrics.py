@@ -75,14 +75,28 @@ def _sums_by_photo(predictions: Sequence[Prediction]) -> np.ndarray:
 
 
 def _scores(totals: np.ndarray) -> np.ndarray:
-    """NaN where there is nothing to count."""
-    parts, bins = totals[: 2 * len(RATIOS)], totals[2 * len(RATIOS) : -1]
+    """(..., columns of sums) -> (..., NAMES), with NaN where there is nothing to count."""
+    parts, bins = totals[..., : 2 * len(RATIOS)], totals[..., 2 * len(RATIOS) : -1]
     with np.errstate(invalid="ignore"):
-        return np.append(100 * parts[::2] / parts[1::2], np.abs(bins).sum() / totals[-1])
+        calibration = np.abs(bins).sum(-1, keepdims=True) / totals[..., -1:]
+        return np.concatenate([100 * parts[..., ::2] / parts[..., 1::2], calibration], -1)
 
 
 def _number(value: float) -> float | None:
     return None if np.isnan(value) else round(float(value), 4)
+
+
+def _comparable(predictions: Sequence[Prediction]) -> Sequence[Prediction]:
+    """If some truths have no mask, none is scored: the rest would not be a fair sample."""
+    if all(p.has_masks for p in predictions):
+        return predictions
+    return [replace(p, has_masks=False, intersection=0, union=0) for p in predictions]
+
+
+def point_scores(predictions: Sequence[Prediction]) -> dict[str, float | None]:
+    """The scores of `summarise`, without their intervals."""
+    totals = _sums_by_photo(_comparable(predictions)).sum(0)
+    return dict(zip(NAMES, map(_number, _scores(totals)), strict=True))
 
 
 def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
@@ -90,14 +104,13 @@ def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
 
     A score with nothing to count is None, and one that rests on a single photo has no interval.
     """
-    if not all(p.has_masks for p in predictions):  # the rest would not be a fair sample
-        predictions = [replace(p, has_masks=False, intersection=0, union=0) for p in predictions]
+    predictions = _comparable(predictions)
     sums, rng = _sums_by_photo(predictions), np.random.default_rng(0)
     draws = (
         np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums))
         for _ in range(RESAMPLES)
     )
-    resampled = np.array([_scores(counts @ sums) for counts in draws])
+    resampled = _scores(np.array([counts @ sums for counts in draws]))
     photos_counted = np.count_nonzero(sums[:, [*range(1, 2 * len(RATIOS), 2), -1]], axis=0)
     kinds = defaultdict(list)
     for p in predictions:
@@ -107,7 +120,7 @@ def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
         "queries": len(predictions),
         "photos": len(sums),
         "errors": sum(bool(p.error) for p in predictions),
-        **dict(zip(NAMES, map(_number, _scores(sums.sum(0))), strict=True)),
+        **point_scores(predictions),
         "recall_false_by_kind": {
             kind: _number(100 * np.mean(kinds[kind])) for kind in sorted(kinds)
         },

@@ -18,7 +18,7 @@ from sesame_ros.data.samples import (
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.metrics import summarise
 from sesame_ros.evaluation.predictions import score
-from sesame_ros.vision.images import read_image
+from sesame_ros.vision.images import read_header
 
 
 def strip(start, stop):
@@ -138,16 +138,17 @@ def test_intervals_resample_photos_and_not_queries():
     assert width(4) > 70
 
 
+@pytest.mark.slow
 def test_the_truth_scores_100_on_the_slice_and_always_yes_50_4(shared):
     perfect, yes = [], []
     for photo, group in by_photo(datasets.load(shared / "data")):
-        size = read_image(photo).shape[:2]
+        size = read_header(photo)[1::-1]
         for each in group:
             mask = each.shape.draw(*size)[0]
             found = answer(Outcome.FOUND, 1.0, mask, size=size)
             corrected = answer(Outcome.ABSENT, 0.0, offer=mask, size=size)
             perfect.append(score(each, found if each.present else corrected))
-            yes.append(score(each, found))
+            yes.append(perfect[-1] if each.present else score(each, found))
     scores = summarise(perfect)
     assert (scores["queries"], scores["photos"]) == (1023, 110)
     assert {scores[name] for name in ("see", "ciou", "giou", "correction_hit")} == {100}
