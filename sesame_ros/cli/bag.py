@@ -12,13 +12,19 @@ from sesame_ros.errors import SesameError
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help=DATASET_HELP)
     add_selection_flags(parser)
-    parser.add_argument("--storage", type=str.lower, choices=["mcap", "sqlite3"], default="mcap")
+    parser.add_argument(
+        "--storage",
+        type=str.lower,
+        choices=["mcap", "sqlite3"],
+        default="",
+        help="default: mcap, or with --humble, sqlite3",
+    )
     parser.add_argument(
         "--interval", type=float, default=3.0, metavar="SECONDS",
         help="between queries; a node that is slower on average will answer BUSY",
     )  # fmt: skip
     parser.add_argument(
-        "--humble", action="store_true", help="write metadata that ROS 2 Humble opens"
+        "--humble", action="store_true", help="write a bag that stock ROS 2 Humble plays"
     )
 
 

@@ -1,7 +1,8 @@
-"""Opening rosbag2 bags with no ROS installed."""
+"""Opening ROS 2 and ROS 1 bags with no ROS installed."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from rosbags.rosbag2 import Reader
+from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from sesame_ros.errors import DataError
@@ -29,17 +30,27 @@ def typestore() -> Any:
 
 
 def is_bag(path: Path) -> bool:
-    return (path / "metadata.yaml").exists() or path.suffix.lower() in (".mcap", ".db3")
+    return (path / "metadata.yaml").exists() or path.suffix.lower() in (".mcap", ".db3", ".bag")
+
+
+def _diagnosis(cause: str) -> str:
+    """The storage libraries raise one type for everything, so only the text tells."""
+    if re.search("not supported|unsupported|unrecognized|profile is not|unindexed", cause.lower()):
+        return "is in a form that cannot be read here (ros2 bag convert may help)"
+    if "not indexed" in cause:
+        return "was not closed (rosbag reindex mends that)"
+    return "is not readable" if "Permission denied" in cause else "is truncated or corrupt"
 
 
 class Bag:
     """`problems` names each read that ended before the count that the bag itself states."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._is_ros1 = path, path.suffix.lower() == ".bag" and path.is_file()
         self.problems: list[str] = []
         with closing(self._open()) as reader:
             self.topics = {each.topic: each.msgtype for each in reader.connections if each.msgcount}
+            self.fingerprint = f"{reader.message_count} messages from {reader.start_time}"
         version = int((self._metadata().get("custom_data") or {}).get(VERSION_KEY, 1))
         if version > FORMAT_VERSION:
             raise DataError(
@@ -54,13 +65,20 @@ class Bag:
         except (OSError, yaml.YAMLError, KeyError, TypeError):
             return {}
 
-    def _open(self) -> Reader:
+    def _open(self) -> Any:
+        if not self.path.exists():
+            raise DataError(f"the bag {self.path} does not exist")
+        if self.path.is_dir() and not (self.path / "metadata.yaml").exists():
+            raise DataError(
+                f"{self.path} has no metadata.yaml: name the bag's own folder or its .mcap, .db3 "
+                "or .bag file, or try ros2 bag reindex"
+            )
         try:
-            (reader := Reader(self.path)).open()
+            (reader := (rosbag1 if self._is_ros1 else rosbag2).Reader(self.path)).open()
         except Exception as error:  # each storage library raises its own types
             count = self._metadata().get("message_count", "its")
             raise DataError(
-                f"the bag {self.path} is missing, truncated or corrupt, "
+                f"the bag {self.path} {_diagnosis(str(error))}, "
                 f"and none of {count} messages can be read: {error}"
             ) from error
         return reader
@@ -77,12 +95,14 @@ class Bag:
             left, cause = sum(each.msgcount for each in connections), "it ends early"
             try:
                 for connection, time, data in reader.messages(connections):
+                    if self._is_ros1:
+                        data = typestore().ros1_to_cdr(data, connection.msgtype)
                     yield time, typestore().deserialize_cdr(data, connection.msgtype)
                     left -= 1
             except Exception as error:
                 cause = str(error)
         problem = (
-            f"the bag {self.path} is truncated or corrupt: "
+            f"the bag {self.path} {_diagnosis(cause)}: "
             f"{left} messages on {', '.join(topics)} cannot be read ({cause})"
         )
         if left > 0 and problem not in self.problems:

@@ -84,11 +84,16 @@ def _truth_message(sample: Sample, choice: Shape, image: np.ndarray, time: int) 
 def write_bag(
     samples: Sequence[Sample],
     out: Path,
-    storage: str = "mcap",
+    storage: str = "",
     interval: float = 3.0,
     humble: bool = False,
 ) -> None:
-    """`interval` is the seconds between queries. `humble` writes metadata that Humble can parse."""
+    """`interval` is the seconds between queries.
+
+    `humble` writes metadata that Humble can parse, and makes the default `storage` sqlite3 instead
+    of mcap, since stock Humble plays no other.
+    """
+    storage = storage or ("sqlite3" if humble else "mcap")
     if out.exists():
         raise DataError(f"{out} already exists: choose another --out")
     if missing := {str(sample.photo) for sample in samples if not sample.photo.exists()}:

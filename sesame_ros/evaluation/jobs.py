@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
@@ -65,9 +66,12 @@ class EvalJob:
         return {**named, "preset": repr(preset), "weights": digest.hexdigest()[:16]}
 
     def survey(self, questions: Path, topic: str, every: float) -> dict[str, Any]:
+        if not 0 <= every < math.inf:
+            raise DataError(f"--every must be 0 seconds or more, not {every}")
         asked, bag = survey.read_questions(questions), Bag(self.data)
         topic = survey.camera_topic(bag, topic)
-        self._claim(**self._model_settings(), questions=asked, topic=topic, every=every)
+        settings = self._model_settings()
+        self._claim(**settings, bag=bag.fingerprint, questions=asked, topic=topic, every=every)
         return survey.survey(self.engine, bag, topic, asked, every, self.out, self.limit)
 
     def _source(self, path: Path, bag: Bag | None = None) -> sources.QuerySource:
@@ -75,7 +79,7 @@ class EvalJob:
             return bags.from_bag(bag or Bag(path), self.datasets, self.limit)
         if any(path.glob("*.mcap")) or any(path.glob("*.db3")):
             raise DataError(
-                f"the bag {path} has no metadata.yaml: it was cut off; try ros2 bag reindex"
+                f"the bag {path} has no metadata.yaml: name its one file, or try ros2 bag reindex"
             )
         return sources.from_folder(path, self.datasets, self.split, self.limit)
 

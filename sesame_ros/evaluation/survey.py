@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,10 +37,16 @@ def read_questions(path: Path) -> list[str]:
 
 
 def camera_topic(bag: Bag, wanted: str) -> str:
+    """`wanted`, or if that is empty, the one topic that is most like a colour camera's."""
     topics = bag.topics_of(IMAGE, COMPRESSED)
-    chosen = [
-        t for t in topics if (t == f"/{wanted.lstrip('/')}" if wanted else "depth" not in t.lower())
-    ]
+    if wanted:
+        chosen = [topic for topic in topics if topic.lstrip("/") == wanted.strip().lstrip("/")]
+    else:
+        ranks = {topic: rank for topic in topics if (rank := _rank(bag, topic))}
+        best = [topic for topic, rank in ranks.items() if rank == max(ranks.values())]
+        chosen = [
+            topic for topic in best if topic.removesuffix("/compressed") not in {*best} - {topic}
+        ]
     if len(chosen) != 1:
         raise DataError(
             f"name one camera with --image-topic; {bag.path} has {', '.join(topics) or 'none'}"
@@ -47,13 +54,27 @@ def camera_topic(bag: Bag, wanted: str) -> str:
     return chosen[0]
 
 
+def _rank(bag: Bag, topic: str) -> int:
+    """By its first message: 0 for depth, 1 for grey, 2 for colour. A name only settles doubt."""
+    _, message = next(bag.read([topic]), (0, None))
+    encoding = (getattr(message, "encoding", "") or getattr(message, "format", "")).lower()
+    is_named_depth = any(part.endswith("depth") or "depth_to" in part for part in topic.split("/"))
+    if re.search("depth|16uc1|16sc1|32fc1|64fc1", encoding):
+        return 0
+    if re.match("mono|8uc1", encoding):
+        return 0 if is_named_depth else 1
+    return 1 if is_named_depth else 2
+
+
 def _frames(bag: Bag, topic: str, every: float) -> Iterator[tuple[int, Any]]:
     """With their number on the topic. Paced by recording time, since stamps can be zero or jump."""
-    due = 0.0
+    step, due, previous = round(every * 1e9), 0, 0  # whole nanoseconds: floats round the epoch
     for number, (time, message) in enumerate(bag.read([topic])):
-        if time >= due:
-            due = time + every * 1e9
+        # A frame that jitter made a little early is nearer to its turn than the next would be.
+        if time + min((time - previous) // 2, step // 10) >= due:
+            due = time + step
             yield number, message
+        previous = time
 
 
 def survey(
@@ -66,7 +87,10 @@ def survey(
     limit: int | None,
 ) -> dict[str, Any]:
     path = out / "answers.jsonl"
-    outcomes = {row["id"]: (row["query"], row["outcome"]) for row in read_lines(path)}
+    try:
+        outcomes = {row["id"]: (row["query"], row["outcome"]) for row in read_lines(path)}
+    except (KeyError, TypeError) as error:
+        raise DataError(f"{path} is damaged: an answer has no usable {error}") from error
     with open_to_append(path) as file:
         for number, message in tqdm(_frames(bag, topic, every), "Asking", unit=" frames"):
             scene = None

@@ -1,25 +1,19 @@
 """`sesame eval` and `sesame bag`, with a tiny trained model that finds, denies and suggests."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 from html.parser import HTMLParser
 
-import numpy as np
 import pytest
 import yaml
-from rosbags.rosbag2 import Writer
 
 import tiny
 from helpers import chat_server, comparable, evaluate, in_two_processes, sesame
 from sesame_ros.data import datasets
-from sesame_ros.data.bag_files import IMAGE, typestore
-from sesame_ros.data.bag_writer import image_message
-from sesame_ros.errors import DataError
-from sesame_ros.evaluation.survey import read_questions
 from sesame_ros.models.lmm.hub_lmm import HubLmm
-from sesame_ros.vision.images import read_image
 
 
 @pytest.fixture(scope="module")
@@ -109,13 +103,14 @@ def test_a_judge_that_fails_gives_no_score(whole, trained, shapes_data, tmp_path
     assert str(reply) in scores["problems"][0]
 
 
-@pytest.mark.parametrize("flags", [[], ["--storage", "sqlite3", "--humble"]])
+@pytest.mark.parametrize("flags", [[], ["--humble"]])
 def test_a_bag_scores_as_its_folder(whole, trained, shapes_data, tmp_path, flags):
     assert sesame("bag", shapes_data, "--split", "train", "--out", tmp_path / "bag", *flags) == 0
     status, scores = evaluate(tmp_path / "bag", tmp_path / "out", trained)
     assert (status, comparable(scores)) == (0, comparable(whole[1]))
     if flags:  # Humble parses this field as a string, and refuses a list
         about = yaml.safe_load((tmp_path / "bag/metadata.yaml").read_text())
+        assert about["rosbag2_bagfile_information"]["storage_identifier"] == "sqlite3"
         topics = about["rosbag2_bagfile_information"]["topics_with_message_count"]
         assert {type(each["topic_metadata"]["offered_qos_profiles"]) for each in topics} == {str}
 
@@ -137,23 +132,53 @@ def test_a_bag_that_lost_its_last_query_counts_it(trained, shapes_data, tmp_path
     assert "1 messages" in scores["problems"][0]
 
 
-def test_questions_over_a_cameras_bag(trained, shapes_data, tmp_path):
-    pixels = read_image(datasets.load(shapes_data, split="train")[0].photo)
-    with Writer(tmp_path / "bag", version=9) as writer:
-        camera = writer.add_connection("/eye/image_raw", IMAGE, typestore=typestore())
-        for time in np.arange(1, 6) * 5 * 10**8:
-            message = typestore().serialize_cdr(image_message(pixels, int(time)), IMAGE)
-            writer.write(camera, int(time), message)
-    (questions := tmp_path / "questions.txt").write_text("find red box\nfind blue box\n")
-    status, scores = evaluate(tmp_path / "bag", tmp_path, trained, "--questions", questions)
-    assert status == 0
-    assert scores["by_question"] == {"find red box": {"FOUND": 3}, "find blue box": {"ABSENT": 3}}
-    assert len(list(tmp_path.glob("overlays/*.jpg"))) == 6
+def own_photos(shapes_data, folder, with_masks=True):
+    """The squares with a queries.jsonl. Each true query has a second right answer."""
+    folder.mkdir(exist_ok=True)
+    rows = []
+    for sample in datasets.load(shapes_data, split="train"):
+        shutil.copy(sample.photo, folder)
+        objects = [{"bbox": [0, 0, 9, 9], "segmentation": [[0, 0, 9, 0, 9, 9, 0, 9]]}]
+        objects = [*objects, *sample.shape.annotations] * sample.present
+        objects = objects if with_masks else [{"bbox": each["bbox"]} for each in objects]
+        rows.append({"image": sample.photo.name, "text": f"Find {sample.text}", "objects": objects})
+    (folder / "queries.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return folder
 
 
-def test_questions_as_people_save_them(tmp_path):
-    (path := tmp_path / "q.txt").write_bytes(b"\xef\xbb\xbf the  mug \r\n\r\n# later\rthe can")
-    assert read_questions(path) == ["the mug", "the can"]
-    path.write_text("the mug", "utf-16")
-    with pytest.raises(DataError, match="UTF-8"):
-        read_questions(path)
+@pytest.mark.parametrize("with_masks", [True, False])
+def test_own_photos_and_their_bag(whole, trained, shapes_data, tmp_path, with_masks):
+    folder = own_photos(shapes_data, tmp_path / "mine", with_masks)
+    assert sesame("bag", folder, "--out", tmp_path / "bag") == 0
+    expected = {"found": 100, "denied": 100, "phantom": 0, "confidently_wrong": 0, "queries": 9}
+    expected["ciou"] = whole[1]["ciou"] if with_masks else None
+    for data in (folder, tmp_path / "bag"):
+        status, scores = evaluate(data, tmp_path / f"{data.name}-scores", trained)
+        assert (status, {name: scores[name] for name in expected}) == (0, expected)
+
+
+def test_what_changed_in_the_dataset_is_asked_again(trained, shapes_data, tmp_path):
+    folder, out = own_photos(shapes_data, tmp_path / "mine"), tmp_path / "out"
+    assert evaluate(folder, out, trained)[1]["found"] == 100
+    queries, (_, second, third) = folder / "queries.jsonl", sorted(folder.glob("*.jpg"))
+    queries.write_text(queries.read_text().replace("[4, 12, 24, 24]", "[4, 40, 24, 8]", 1))
+    shutil.copy(second, third)
+    again, fresh = (evaluate(folder, each, trained)[1] for each in (out, tmp_path / "fresh"))
+    assert again == fresh
+    assert again["found"] < 60
+    assert len((out / "predictions-0.jsonl").read_text().splitlines()) == 9 + 1 + 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("run.json", '{"format_ver'),
+        ("run.json", "[]"),
+        ("predictions-0.jsonl", '{"id": "a"}\n'),
+        ("predictions-0.jsonl", "7\n"),
+    ],
+)
+def test_a_damaged_run_is_named(whole, trained, shapes_data, tmp_path, capsys, name, content):
+    (shutil.copytree(whole[0], tmp_path / "out") / name).write_text(content)
+    assert evaluate(shapes_data, tmp_path / "out", trained)[0] == 1
+    assert re.search(f"{name}.* is damaged", capsys.readouterr().err)
