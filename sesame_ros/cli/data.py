@@ -41,7 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     semantic.add_argument("--photos", type=Path, required=True)
     semantic.add_argument(
-        "--classes", type=Path, help="for label maps: one name a line, or 'value: name'"
+        "--classes",
+        type=Path,
+        help="for label maps: a name a line, 'value: name', or CVAT's or Roboflow's list",
     )
     semantic.add_argument(
         "--first-value", type=int, default=0, help="the pixel value of the first name"

@@ -13,6 +13,10 @@ from sesame_ros.data.samples import Box, LabelledObject, box_of, encode_mask
 from sesame_ros.vision.images import turn_upright
 
 
+class NoArea(ValueError):
+    """A slip of the mouse, which even COCO's own files hold."""
+
+
 def read_object(
     annotation: Mapping[str, Any], size: tuple[int, int] | None, name: str = ""
 ) -> LabelledObject:
@@ -23,11 +27,11 @@ def read_object(
     elif parts:
         box = _enclosing(np.concatenate([_corners(part) for part in parts]))
     else:
-        raise ValueError("it has neither a bbox nor a segmentation with any area")
+        raise NoArea("it has neither a bbox nor a segmentation with any area")
     for part in parts:
         if not isinstance(part, dict):
             _clip(_enclosing(_corners(part)), size, "polygon")
-    if max(box[0] + box[2], box[1] + box[3]) <= 1 and box[2:] != (1, 1):
+    if max(box[0] + box[2], box[1] + box[3]) <= 1 and 0 < box[2] * box[3] < 1:
         raise ValueError(f"its bbox {list(box)} is not in pixels")
     return LabelledObject(_clip(box, size, "bbox (x, y, width, height)"), tuple(parts), name)
 
@@ -73,7 +77,7 @@ def _corners(part: Any) -> np.ndarray:
 def _clip(box: Box, size: tuple[int, int] | None, what: str) -> Box:
     """Tools let a shape spill over the edge. One that is mostly outside is another photo's."""
     if not (area := box[2] * box[3]):
-        raise ValueError(f"its {what} {list(box)} has no area")
+        raise NoArea(f"its {what} {list(box)} has no area")
     if size is None:
         return box
     inside = _enclosing(np.array([box[:2], np.add(box[:2], box[2:])]).clip(0, size))

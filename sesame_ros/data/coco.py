@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,13 +14,14 @@ from typing import Any
 from tqdm import tqdm
 
 from sesame_ros.answer import Query
-from sesame_ros.data.annotations import read_object, turned
+from sesame_ros.data.annotations import NoArea, read_object, turned
 from sesame_ros.data.class_names import NOT_THINGS, spoken_names
 from sesame_ros.data.photo_files import PhotoFinder
 from sesame_ros.data.samples import UNRELATED, AnyOf, LabelledObject, Sample
 from sesame_ros.errors import DataError
 from sesame_ros.vision.images import read_header
 
+log = logging.getLogger(__name__)
 _SPLITS = {"train": "train", "training": "train", "dev": "dev", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 _NOT_OBJECTS = ("captions_", "person_keypoints_", "image_info_", "panoptic_", "stuff_", "labels_")
@@ -169,9 +171,11 @@ def _read(data: dict[str, Any], finder: PhotoFinder, path: Path) -> CocoExport:
     photos = []
     for id_, image in tqdm(images.items(), path.name, unit="photo", delay=2, leave=False):
         photos.append(photo := _read_photo(image, annotations[id_], finder))
-        photo.absent = classes.absent({each.name for each in photo.objects}, image)
+        photo.absent = classes.absent({name for _, name, _ in annotations[id_]}, image)
     if photos and not any(photo.path.exists() for photo in photos):
         raise ValueError(f"its {len(photos)} photos are missing, such as {photos[0].path}")
+    if any(annotations.values()) and not any(p.objects for p in photos):
+        raise ValueError("none of its annotations has a usable box or mask")
     return CocoExport(photos, classes.asked)
 
 
@@ -193,6 +197,9 @@ def _read_photo(
     for title, name, annotation in annotations:
         try:
             labelled = read_object(annotation, size if all(size) else None, name)
+        except NoArea as error:
+            log.warning("Left out %s, of %s: %s", title, path.name, error)
+            continue
         except ValueError as error:
             raise ValueError(f"{title}, of {path.name}: {error}") from error
         photo.objects.append(turned(labelled, size, orientation) if is_sideways else labelled)

@@ -134,6 +134,16 @@ def test_a_parent_category_is_never_denied(tmp_path):
     assert summary(tmp_path) == [("the goods", [tuple(BOX)])]  # it might be either child
 
 
+def test_a_slip_of_the_mouse_is_left_out_but_its_class_is_not_denied(tmp_path, caplog):
+    photo(tmp_path / "a.jpg")
+    export(path := tmp_path / "labels.json")
+    data = json.loads(path.read_text())
+    data["annotations"].append({"id": 8, "image_id": 1, "category_id": 2, "bbox": [5, 5, 9, 0]})
+    path.write_text(json.dumps(data))
+    assert summary(tmp_path) == [("the soup can", [tuple(BOX)])]
+    assert "annotation 8, of a.jpg" in caplog.text
+
+
 def test_class_names_keep_their_meaning():
     names = ["SoupCan", "tea-towel", "T-shirt", "sofa, couch", "bolt, M6", "bolt, M8", "mug:handle"]
     said = ["soup can", "tea towel", "t-shirt", "sofa", "bolt m6", "bolt m8", "mug handle"]

@@ -9,6 +9,9 @@ from PIL import Image
 import tiny
 from helpers import chat_server, sesame
 from sesame_ros.data import datasets
+from sesame_ros.errors import DataError
+from sesame_training.data import box_masks
+from sesame_training.data.semantic import read_class_names
 from sesame_training.recipe import read_recipe
 
 
@@ -38,7 +41,9 @@ def test_an_llm_writes_false_premises_and_a_stopped_run_resumes(data, make):
         job = "false-premises", "refer_seg/fprefcoco", "--llm-url", url, "--llm-model", "writer"
         assert "401" in make(*job)
         counts = make(*job)
-    assert len(requests) == 4  # of four photos, two have the same phrases; one request failed
+        assert len(requests) == 4  # of four photos, two have the same phrases; one request failed
+        replies = iter([json.dumps(good)] * 2)
+        assert make(*job)["dropped_unparseable"] == 0  # refusals were not kept
     assert counts == {"true": 8, "false": 2, "dropped_unparseable": 4, "dropped_still_true": 2}
     false = next(sample for sample in made(data) if not sample.present)
     assert (false.text, false.correction, false.kind) == ("purple box", "red box", "attribute")
@@ -82,6 +87,39 @@ def test_semantic_data_from_label_maps(data, make):
     make("semantic", "maps", "--photos", photos, "--classes", data / "names.txt")
     areas = {sample.text.removeprefix("the "): sample.shape.area for sample in made(data)}
     assert areas == {"wall": 640, "sofa": 0}
+
+
+def test_sam_draws_the_masks_of_a_file_with_boxes_alone(data, make, tiny_sam, monkeypatch):
+    monkeypatch.setattr(box_masks, "SAM", str(tiny_sam))
+    labels = json.loads((data / "refer_seg/fprefcoco/instances.json").read_text())
+    labels["annotations"] = [each | {"segmentation": []} for each in labels["annotations"][:1]]
+    (data / "boxes.json").write_text(json.dumps(labels))
+    assert make("semantic", "boxes.json", "--photos", data / "coco/train2017")["true"] == 1
+    mask = next(sample for sample in made(data) if sample.present).shape.draw(48, 64)[0]
+    assert mask.sum() == mask[12:36, 4:28].sum() > 0
+    assert "1 masks model-labelled" in (data / "refer_seg/made/origin.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# label:color_rgb:parts:actions\nbackground:0,0,0::\ntea_mug:128,0,0::\n7 up:0,128,0::\n",
+        'Pixel Value, Class\r\n0, background\r\n2, 7 up\r\n1,"tea-mug"\r\n,\r\n',
+        "# mine\n__background__\nTea mug\n7 up",
+        "1\ttea mug\n2: 7 up",
+        "1 tea mug\n2 7 up",
+    ],
+)
+def test_class_lists_as_tools_and_people_write_them(tmp_path, text):
+    (tmp_path / "classes").write_bytes(text.encode())
+    assert read_class_names(tmp_path / "classes", 0) == {1: "tea mug", 2: "7 up"}
+
+
+@pytest.mark.parametrize("text", ["1: mug\ndrill", "1: mug\n1: drill", "1\t0.5\tmug", "# none"])
+def test_an_ambiguous_class_list_is_refused(tmp_path, text):
+    (tmp_path / "classes").write_text(text)
+    with pytest.raises(DataError, match="classes"):
+        read_class_names(tmp_path / "classes", 0)
 
 
 def test_held_out_photos_are_removed_under_their_2017_names(data, make):

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sesame_ros.data import datasets
+from sesame_ros.data import coco, datasets
 from sesame_ros.data.samples import Sample, Shape
 from sesame_ros.errors import DataError
 from sesame_ros.language.prompts import Wording, fill, reasoning_question
 from sesame_training.data.boxes import read_box_expressions
-from sesame_training.data.semantic import read_coco, semantic_samples
+from sesame_training.data.semantic import from_export, semantic_samples
 from sesame_training.data.unrelated import unrelated_samples
 from sesame_training.matcher.examples import from_box_lists
 from sesame_training.recipe import Source
@@ -49,6 +49,8 @@ class Entry:
         question = reasoning_question(self.text) if is_question else fill(template, self.text)
         if self.present:
             turn = question, [rng.choice(wording.confirmations), "."]
+            if sample and not sample.has_masks:  # a filled box must not be taught as a mask
+                return Exchange([turn], True, box=list(sample.boxes[0]))
             return Exchange([turn], True, sample.shape if sample else None, self.box)
         assert sample
         forms = wording.corrections if sample.correction else wording.denials
@@ -59,7 +61,9 @@ class Entry:
 def read_source(source: Source, data: Path, seed: int) -> Iterator[list[Entry]]:
     """One list for each of the source's datasets."""
     path, photos = data / source.path, data / source.photos
-    if source.path and not path.is_file():
+    # An export in another layout, such as Roboflow's or CVAT's, serves for annotations.json.
+    is_export = source.kind == "semantic" and source.path == "annotations.json"
+    if source.path and not path.is_file() and not is_export:
         raise DataError(f"the {source.kind} source {path} does not exist")
     if source.kind == "conversations":
         yield list(read_conversations(path, photos))
@@ -67,7 +71,11 @@ def read_source(source: Source, data: Path, seed: int) -> Iterator[list[Entry]]:
         rows = read_box_expressions(path, photos)
         yield [Entry(photo, True, text, box=box) for photo, text, box in rows]
     elif source.kind == "semantic":
-        yield [_entry(s) for s in semantic_samples(*read_coco(path, photos), path.stem, seed)]
+        if path.is_file():
+            export = coco.read_file(path, photos if photos.is_dir() else data)
+        else:
+            export = coco.read_folder(data, "train")
+        yield [_entry(s) for s in semantic_samples(*from_export(export), path.stem, seed)]
     else:
         known = datasets.available(data)
         for name in datasets.resolve_names(known, source.datasets):

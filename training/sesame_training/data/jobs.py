@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
-from sesame_ros.data import datasets
+from sesame_ros.data import coco, datasets
 from sesame_ros.data.samples import by_photo, encode_mask
 from sesame_ros.errors import DataError
-from sesame_training.data import writer
+from sesame_ros.vision.images import read_header
+from sesame_training.data import box_masks, writer
 from sesame_training.data.leaks import HeldOut, photo_paths
 from sesame_training.data.semantic import (
+    from_export,
     read_class_names,
-    read_coco,
     read_label_maps,
     semantic_samples,
 )
@@ -51,8 +51,11 @@ def semantic(
     seed: int,
 ) -> dict[str, int]:
     writer.check_free(out)
+    made_by = f"templates over the classes of {source.name}"
     if not source.is_dir():
-        labelled, names = read_coco(source, photos)
+        if drawn := box_masks.draw_missing_masks(export := coco.read_file(source, photos)):
+            made_by += f", with {drawn} masks model-labelled by {box_masks.SAM} from their boxes"
+        labelled, names = from_export(export)
     elif classes:
         numbered = read_class_names(classes, first_value)
         labelled, names = (
@@ -67,9 +70,8 @@ def semantic(
     for image_id, (photo, samples) in enumerate(
         by_photo(semantic_samples(labelled, names, out.name, seed, per_photo))
     ):
-        with Image.open(photo) as opened:
-            width, height = opened.size
-        name = str(photo.relative_to(photos))
+        width, height, _ = read_header(photo)
+        name = os.path.relpath(photo, photos)
         instances["images"].append(
             {"id": image_id, "file_name": name, "width": width, "height": height}
         )
@@ -95,7 +97,9 @@ def semantic(
         "true": len(instances["annotations"]),
         "false": len(refs) - len(instances["annotations"]),
     }
-    writer.write_origin(out, f"templates over the classes of {source.name}", counts)
+    if not counts["true"]:
+        raise DataError(f"{source} labels no object, so every premise would be false")
+    writer.write_origin(out, made_by, counts)
     writer.write_dataset(out, refs, instances, photos)
     return counts
 
