@@ -19,7 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="change the recipe, as in lora.rank=16 or mixture.0.true_share=1",
     )  # fmt: skip
     parser.add_argument("--cache", type=Path, help="for frozen features; default: OUT/cache")
-    parser.add_argument("--device", default="auto", help="auto or cpu")
+    parser.add_argument(
+        "--device", type=str.lower, default="auto", help="auto, cpu, cuda or cuda:N"
+    )
 
 
 def run(args: Namespace) -> None:

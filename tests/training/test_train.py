@@ -1,6 +1,7 @@
 """`sesame train` and `sesame merge`, on tiny models and coloured squares."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -148,12 +149,15 @@ def test_a_refit_teaches_the_box_projection_and_nothing_else(
     assert changed == {"projection"}
 
 
-def test_fine_tuning_starts_from_the_checkpoint(trained, shapes_data, tmp_path):
+def test_fine_tuning_starts_from_the_checkpoint(trained, shapes_data, tmp_path, capsys):
     folder = shapes_data / "refer_seg/fprefcoco"
     shutil.copy(folder / "instances.json", tmp_path / "annotations.json")
     (tmp_path / "images").symlink_to(datasets.photo_folder(folder))
     changes = f"base.lmm={trained}", "learning_rate=1e-6", "precision=float32"
     assert train("finetune", tmp_path, tmp_path / "out", "--steps", 1, "--set", *changes) == 0
+    assert re.search(
+        r"1 held-out photos.* before +after\nsee +[\d.]+ +[\d.]+\n", capsys.readouterr().out
+    )
     before, after = weights(trained), weights(tmp_path / "out")
     assert 0 < max((before[name] - after[name]).abs().max() for name in before) < 1e-5
     scores = [
@@ -163,7 +167,28 @@ def test_fine_tuning_starts_from_the_checkpoint(trained, shapes_data, tmp_path):
     assert comparable(scores[1]) == pytest.approx(comparable(scores[0]), abs=0.5)
 
 
-@pytest.mark.parametrize("name", sorted(set(SHIPPED) - {"small", "finetune"}))
+def test_held_out_photos_are_never_drawn(recipe, shapes_data, tmp_path):
+    wanted = read_recipe(str(recipe(validation={"hold_out": 0.4})))
+    run = Run(wanted, shapes_data, tmp_path / "out", tmp_path / "cache", "cpu")
+    drawn = {run.mixture.draw(number).photo for number in range(50)}
+    scored = {sample.photo for sample in run.validator.samples}
+    assert (len(drawn), len(scored), drawn & scored) == (2, 1, set())
+
+
+def test_a_run_does_not_resume_in_another_precision(
+    recipe, shapes_data, tmp_path, monkeypatch, capsys
+):
+    path = recipe(precision="auto", steps=1, validation={"limit": 0})
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
+    for has_bfloat16, status in [(False, 0), (True, 1)]:
+        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", has_bfloat16.__bool__)
+        assert train(path, shapes_data, tmp_path / "out") == status
+    assert "another precision, float32, and this one is in bfloat16" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "name", sorted(name for name in SHIPPED if name.startswith(("paper", "released", "sesame")))
+)
 def test_each_shipped_recipe_takes_a_step(name, tiny_lmms, tiny_sam, tmp_path):
     data = tiny.every_source(tmp_path / "data", read_recipe(name))
     changes = [f"base.lmm={tiny_lmms['llava']}", f"base.sam={tiny_sam}", "base.sam_size=256"]

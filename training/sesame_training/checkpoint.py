@@ -19,11 +19,16 @@ NAME = "checkpoint.pt"
 _FREE_TO_CHANGE = ("steps", "checkpoint_every", "refit", "validation", "gradient_checkpointing")
 
 
+def _precision(student: Student) -> str:
+    return str(student.runtime).partition(", ")[2]
+
+
 def save(out: Path, step: int, recipe: SesameRecipe, student: Student, optimiser: Any) -> None:
     state = {
         "format_version": FORMAT_VERSION,
         "step": step,
         "recipe": asdict(recipe),
+        "precision": _precision(student),
         "parameters": {name: each.detach() for name, each in student.parameters.items()},
         "optimiser": optimiser.state_dict(),
     }
@@ -40,10 +45,18 @@ def restore(out: Path, recipe: SesameRecipe, student: Student, optimiser: Any) -
         return 0
     state: dict[str, Any] = open_shard(path)
     check_version(path, state.get("format_version"), FORMAT_VERSION)
-    now = asdict(recipe)
+    # `auto` means another precision on another machine. Version 0.2 did not record which.
+    if (began := state.get("precision", _precision(student))) != _precision(student):
+        raise DataError(
+            f"{out} holds a run with another precision, {began}, and this one is in "
+            f"{_precision(student)}: resume it as it began, or choose another --out"
+        )
+    now, validation = asdict(recipe), state["recipe"]["validation"]
     changed = [
         k for k, v in state["recipe"].items() if now.get(k) != v and k not in _FREE_TO_CHANGE
     ]
+    if validation.get("hold_out") not in (None, recipe.validation.hold_out):
+        changed.append("validation.hold_out")  # other photos would have been trained on
     if changed:
         raise DataError(
             f"{out} holds a run with another {', '.join(changed)}: choose another --out"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections import defaultdict
 from contextlib import nullcontext
@@ -21,6 +22,7 @@ from sesame_ros.errors import DataError, SesameError
 from sesame_ros.models.sesame.projections import BoxProjection
 from sesame_ros.models.sesame.trained import MANIFEST
 from sesame_ros.runtime.device import Runtime, reuse_freed_memory
+from sesame_ros.runtime.hub import read_json
 from sesame_training import checkpoint, refit
 from sesame_training.cache import TensorCache
 from sesame_training.data.own_answers import own_answers
@@ -32,6 +34,7 @@ from sesame_training.student import Student
 from sesame_training.validation import Validator
 
 log = logging.getLogger(__name__)
+_BEFORE = "scores-before.json"  # a file, so that a resumed run can still compare
 _PATIENCE = timedelta(hours=2)  # the other processes wait while the first validates
 
 
@@ -49,16 +52,21 @@ class Run:
         if (out / MANIFEST).exists() and not (out / checkpoint.NAME).exists():
             raise DataError(f"{out} holds a finished model: choose another --out")
         self.recipe, self.out = recipe, out
+        chosen = Runtime.choose(device).device
         self.accelerator = accelerator = Accelerator(
-            cpu=Runtime.choose(device).device.type == "cpu",
+            device_placement=False,
+            cpu=chosen.type == "cpu",
             kwargs_handlers=[InitProcessGroupKwargs(timeout=_PATIENCE)],
         )
         self.validator = Validator(recipe, data)
         reuse_freed_memory()
-        on_cpu = accelerator.device.type == "cpu"
-        self.runtime = Runtime.choose(
-            "cpu" if on_cpu else str(accelerator.device), recipe.precision
-        )
+        if chosen.type == "cuda" and accelerator.num_processes > 1:
+            if chosen.index is not None:
+                raise SesameError(
+                    f"accelerate gives each process a GPU: leave out --device {device}"
+                )
+            chosen = accelerator.device
+        self.runtime = Runtime.choose(str(chosen), recipe.precision)
         if self.runtime.dtype == torch.float16:
             raise SesameError("this GPU has no bfloat16: set precision to float32")
         self.student = student = Student(recipe, self.runtime)
@@ -69,7 +77,7 @@ class Run:
         answers = TensorCache(cache, f"answers {recipe.base} {self.runtime}")
         with accelerator.main_process_first():
             ask = partial(own_answers, student.model.lmm, self.frozen, answers)
-            self.mixture = Mixture(recipe, data, ask)
+            self.mixture = Mixture(recipe, data, ask, self.validator.withheld)
         # Read now, so that bad data fails early.
         self.to_refit = refit.true_entries(recipe, data, self.mixture.held_out)
         self.optimiser = student.optimiser()
@@ -106,6 +114,8 @@ class Run:
         board = (
             SummaryWriter(self.out / "logs", purge_step=self.first_step + 1) if is_main else None
         )
+        if board and recipe.validation.hold_out and not self.first_step:
+            (self.out / _BEFORE).write_text(json.dumps(self._validate(board, 0)))
         steps = range(self.first_step, recipe.steps)
         with tqdm(
             steps, "Training", recipe.steps, initial=self.first_step, disable=not is_main
@@ -128,7 +138,8 @@ class Run:
     def _validate(self, board: Any, step: int) -> dict[str, float]:
         self.student.learning(False)
         scores = self.validator.run(self.student.model, self.runtime, self.frozen, board, step)
-        log.info("Step %d, on %s: %s", step, self.recipe.validation.split, scores)
+        if scores:
+            log.info("Step %d, on %s: %s", step, self.validator.split, scores)
         return scores
 
     def _finish(self, board: Any) -> None:
@@ -144,6 +155,14 @@ class Run:
             self.out,
             manner=asdict(self.validator.manner),
             recipe=asdict(self.recipe),
-            scores={self.recipe.validation.split: scores},
+            scores={self.validator.split: scores},
         )
         board.close()
+        if scores and (self.out / _BEFORE).exists():
+            self._compare(read_json(self.out / _BEFORE), scores)
+
+    def _compare(self, before: dict[str, float], after: dict[str, float]) -> None:
+        photos, queries = len(self.validator.withheld), len(self.validator.samples)
+        print(f"{f'{photos} held-out photos, {queries} queries':36}{'before':>8}{'after':>8}")
+        for name in filter(before.__contains__, after):
+            print(f"{name:36}{before[name]:8.1f}{after[name]:8.1f}")

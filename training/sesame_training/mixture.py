@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import random
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -55,10 +55,18 @@ class _Dataset:
 
 class Mixture:
     def __init__(
-        self, recipe: SesameRecipe, data: Path, own_answers: Callable[[list[Path]], list[Entry]]
+        self,
+        recipe: SesameRecipe,
+        data: Path,
+        own_answers: Callable[[list[Path]], list[Entry]],
+        withheld: Iterable[Path] = (),
     ) -> None:
-        """`own_answers` makes conversations about the photos that it is given."""
+        """`own_answers` makes conversations about the photos that it is given.
+
+        `withheld` photos are never drawn, nor are those that a dataset under `data` holds out.
+        """
         self._recipe, self.held_out = recipe, HeldOut(data)
+        self.held_out.add(withheld)
         self._sources = [source for source in recipe.mixture if source.weight]
         self._datasets: list[list[_Dataset]] = []
         for source in self._sources:

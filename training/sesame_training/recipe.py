@@ -85,6 +85,11 @@ class Validation:
     datasets: list[str] = field(default_factory=list)  # empty: every FP set
     limit: int = 1000  # queries; 0 turns validation off
     every: int = 500
+    hold_out: float = 0.0  # validate on this share of the mixture's photos, in place of `split`
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.hold_out < 1:
+            raise ValueError("hold_out must be from 0 to below 1")
 
 
 @dataclass

@@ -23,7 +23,7 @@ class Student:
 
     def __init__(self, recipe: SesameRecipe, runtime: Runtime) -> None:
         torch.manual_seed(recipe.seed)
-        self.base, self._recipe = recipe.base, recipe
+        self.base, self._recipe, self.runtime = recipe.base, recipe, runtime
         start = fetch(recipe.base.lmm)
         manifest: dict[str, Any] = {"heads": [], "has_adapter": False}
         if continues := (start / trained.MANIFEST).exists():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import random
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import torch
 
 from sesame_ros.data import datasets
-from sesame_ros.data.samples import Sample
+from sesame_ros.data.samples import Sample, by_photo
 from sesame_ros.engines.base import Scene
 from sesame_ros.engines.sesame import Manner, SesameEngine
 from sesame_ros.evaluation import controls
@@ -20,18 +22,45 @@ from sesame_ros.vision.overlay import draw_overlay
 from sesame_training.calibration import fit_logistic
 from sesame_training.frozen import FrozenFeatures
 from sesame_training.recipe import SesameRecipe
+from sesame_training.sources import read_source
 
+log = logging.getLogger(__name__)
 OVERLAYS = 4
 MIN_TO_CALIBRATE = 200
+
+
+def hold_out(recipe: SesameRecipe, data: Path) -> list[Sample]:
+    """The queries of a share of the mixture's photos: the same ones on every run."""
+    groups = dict(
+        by_photo(
+            entry.sample
+            for source in recipe.mixture
+            if source.weight and source.kind in ("semantic", "referring")
+            for entries in read_source(source, data, recipe.seed)
+            for entry in entries
+            if entry.sample
+        )
+    )
+    if not (count := int(recipe.validation.hold_out * len(groups))):
+        log.warning("%d photos are too few to hold any out, so there are no scores", len(groups))
+    samples: list[Sample] = []
+    for photo in random.Random(recipe.seed).sample(list(groups), count):
+        if len(samples) < recipe.validation.limit:
+            samples += groups[photo]
+    return samples
 
 
 class Validator:
     def __init__(self, recipe: SesameRecipe, data: Path) -> None:
         wanted = recipe.validation
         self.manner = Manner(recipe.wording, recipe.max_reply_tokens)
-        self.samples: list[Sample] = (
-            datasets.load(data, wanted.datasets, wanted.split, wanted.limit) if wanted.limit else []
-        )
+        self.split = "held-out photos" if wanted.hold_out else wanted.split
+        self.samples: list[Sample] = []
+        if wanted.limit and wanted.hold_out:
+            self.samples = hold_out(recipe, data)
+        elif wanted.limit:
+            self.samples = datasets.load(data, wanted.datasets, wanted.split, wanted.limit)
+        self.withheld = {sample.photo for sample in self.samples if wanted.hold_out}
 
     def run(
         self, model: Sesame, runtime: Runtime, frozen: FrozenFeatures, board: Any, step: int

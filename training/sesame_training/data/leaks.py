@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -27,6 +28,9 @@ class HeldOut:
             if ids := {ref["image_id"] for ref in refs if ref["split"].lower() != "train"}:
                 photos |= {path for id_, path in photo_paths(folder).items() if id_ in ids}
         self._identities = set(map(identity, photos))
+
+    def add(self, photos: Iterable[Path]) -> None:
+        self._identities |= set(map(identity, photos))
 
     def __contains__(self, photo: Path) -> bool:
         return identity(photo) in self._identities

@@ -1,4 +1,4 @@
-# Teach an existing SESAME your own objects. --data holds annotations.json (COCO format) and images/.
+# Teach an existing SESAME your own objects. --data is a COCO export, such as annotations.json and images/.
 # For the release: --set base.lmm=tsunghanwu/SESAME wording=full gradient_checkpointing=true
 base: {lmm: sesame-small}
 mixture:
@@ -16,4 +16,4 @@ warmup_steps: 20
 precision: auto
 cache_features: true
 checkpoint_every: 50
-validation: {limit: 0}
+validation: {hold_out: 0.2, limit: 200}
