@@ -29,7 +29,8 @@ def run(args: Namespace) -> None:
     onnx_export.export_encoder(sam, args.out, half=not args.float32)
     print(f"Wrote {args.out}, for {sam.size} px")
     if on_gpu and find_spec("tensorrt"):
-        print(f"The engine is {tensorrt.accelerate(sam, args.out)}; use sam_backend:=tensorrt")
+        path = tensorrt.accelerate(sam, args.out, half=not args.float32)
+        print(f"The engine is {path}; use sam_backend:=tensorrt")
     else:
         iou = onnx_export.check_parity(
             sam, onnx_export.onnx_runtime_encoder(args.out), str(args.out)

@@ -20,12 +20,12 @@ from sesame_ros.language.speech import spoken, with_article
 from sesame_ros.models.lmm.generation import Generator, Prefix, Reply
 from sesame_ros.models.lmm.model import SEG
 from sesame_ros.models.sam.model import SamImage
-from sesame_ros.models.sam.tensorrt import accelerate
+from sesame_ros.models.sam.tensorrt import accelerate, prepare
 from sesame_ros.models.sesame import trained
 from sesame_ros.models.sesame.model import Sesame
 from sesame_ros.models.sesame.release import is_release, load_release
 from sesame_ros.options import Options
-from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.hub import fetch
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.runtime.quantize import BITS
@@ -208,5 +208,8 @@ def load_sesame(name: str, checkpoint: str, options: Options, runtime: Runtime) 
         )
     if is_release(lmm) and runtime.device.type == "cpu" and options.precision == "auto":
         runtime = Runtime(runtime.device, torch.float32)  # the precision that it is verified in
+    if options.sam_backend == "tensorrt":  # a build takes gigabytes, so it goes before the LMM
+        prepare(trained.load_base_sam(checkpoint, runtime))
+        release_memory()
     model = load(folder, runtime, bits, options.tower, options.whole_frame)
     return SesameEngine(name, runtime, model, manner)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ctypes
 import gc
 import platform
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -52,9 +54,12 @@ class Runtime:
         return values.to(self.device, self.dtype)
 
     def free_bytes(self) -> int:
-        if self.device.type == "cuda":
-            return torch.cuda.mem_get_info(self.device)[0]
-        return psutil.virtual_memory().available
+        available = psutil.virtual_memory().available
+        if self.device.type != "cuda":
+            return available
+        # A Jetson's GPU shares the main memory, and CUDA counts the page cache there as used.
+        free = torch.cuda.mem_get_info(self.device)[0]
+        return max(free, available) if _is_integrated(self.device) else free
 
     def gpu_bytes_held(self) -> int:
         return torch.cuda.memory_reserved(self.device) if self.device.type == "cuda" else 0
@@ -72,6 +77,16 @@ class Runtime:
         return f"{self.device}, {str(self.dtype).removeprefix('torch.')}{' + int8' * self.int8}"
 
 
+def is_jetson() -> bool:
+    return "tegra" in platform.release() or Path("/etc/nv_tegra_release").exists()
+
+
+def _is_integrated(device: torch.device) -> bool:
+    with suppress(RuntimeError, AssertionError):  # what torch raises with no driver, or no CUDA
+        return is_jetson() or bool(torch.cuda.get_device_properties(device).is_integrated)
+    return False
+
+
 def _device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -79,7 +94,9 @@ def _device(name: str) -> torch.device:
     if kind not in ("cpu", "cuda") or not (index or "0").isdigit():
         raise SesameError(f"device {name!r} is not auto, cpu, cuda or cuda:N")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise SesameError(f"device {name!r} was asked for, but torch sees no such GPU")
+        raise SesameError(
+            f"device {name!r} was asked for, but torch sees no such GPU: see sesame doctor"
+        )
     return torch.device(name)
 
 

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import torch
+from torch.nn.functional import pad
 from transformers import Cache
 
 from sesame_ros.models.lmm.model import ImagePrompt, Lmm, branching_mask
@@ -18,6 +20,11 @@ from sesame_ros.models.lmm.model import ImagePrompt, Lmm, branching_mask
 FORK_HORIZON = 5  # tokens within which a reply commits to yes or no
 MIN_FORK_PROBABILITY = 0.04
 _GROWTH = 256
+# A GPU plans its attention anew for each shape, and a compiled step is built for one. So the
+# tokens that go in (rows) and the slots that they see (width) are padded to a few sizes.
+_COMPILED_ROWS, _COMPILED_WIDTHS = (1, 4), (1024, 2048)
+_ROW_STEP = 32
+_WARM_UP_RUNS = 3  # a CUDA graph is run once, then recorded, then replayed
 
 
 @dataclass
@@ -37,6 +44,11 @@ class Reply:
     finished: bool = False  # it ended by itself, not at the token limit
 
 
+def _rounded_up(size: int, step: int, sizes: Sequence[int] = ()) -> int:
+    """The first of `sizes` that holds `size`, or past those, the next multiple of `step`."""
+    return next((each for each in sizes if each >= size), -(-size // step) * step)
+
+
 class _SlotCache(Cache):
     """Buffers at fixed addresses, as CUDA graphs need. New tokens go where `slots` says."""
 
@@ -48,11 +60,16 @@ class _SlotCache(Cache):
 
     def reserve(self, size: int) -> None:
         if size > self.capacity:
-            extra = -(-size // _GROWTH) * _GROWTH - self.capacity
-            self.capacity += extra
-            for index, buffer in enumerate(self.buffers):
-                self.buffers[index] = torch.nn.functional.pad(buffer, (0, 0, 0, extra))
+            self.resize(_rounded_up(size, _GROWTH))
+
+    def resize(self, capacity: int) -> None:
+        """If memory runs out half way, every buffer still holds `self.capacity` slots or more."""
+        self.capacity = min(self.capacity, capacity)
+        for index, buffer in enumerate(self.buffers):
+            if extra := capacity - buffer.shape[3]:
+                self.buffers[index] = pad(buffer, (0, 0, 0, extra))
                 torch._dynamo.mark_static_address(self.buffers[index])
+        self.capacity = capacity
 
     def update(
         self,
@@ -77,14 +94,28 @@ class Generator:
         self._cache = _SlotCache()
         self._loaded: Prefix | None = None
         self._compiled: Callable[..., torch.Tensor] | None = None
+        self._is_warm = False
 
     def compile(self, **options: Any) -> None:
-        """Compile the token steps; by default into CUDA graphs. The first replies are slow."""
+        """Compile the token steps; by default into CUDA graphs. The next `prefix` does the work."""
         options = options or {"mode": "reduce-overhead"}
         self._compiled = torch.compile(self.lmm.states, dynamic=False, **options)
+        self._is_warm = False
+
+    def _warm_up(self, prompt: ImagePrompt) -> None:
+        """Compile every size of step now, so that no later query waits for one."""
+        token, position = self.lmm.embed(torch.zeros(1, dtype=torch.long)), prompt.positions[:, :1]
+        self._cache.resize(_COMPILED_WIDTHS[-1])
+        self._run(token, position, branching_mask(1, []))  # this makes the buffers
+        for rows, width, _ in product(_COMPILED_ROWS, _COMPILED_WIDTHS, range(_WARM_UP_RUNS)):
+            visible = torch.ones(rows, width, dtype=torch.bool)
+            self._run(token.repeat(rows, 1), position.repeat(1, rows), visible, is_step=True)
+        self._is_warm = True
 
     def prefix(self, prompt: ImagePrompt) -> Prefix:
         length, self._loaded = len(prompt.ids), None
+        if self._compiled and not self._is_warm:
+            self._warm_up(prompt)
         embeddings = self.lmm.embed_image_prompt(prompt)
         states = self._run(embeddings, prompt.positions, branching_mask(length, []))
         layers = [buffer[:, :, :, :length].clone() for buffer in self._cache.buffers]
@@ -95,8 +126,11 @@ class Generator:
     def read(self, prefix: Prefix, questions: Sequence[list[int]]) -> torch.Tensor:
         """The state that predicts the first token of each question's reply."""
         shared, lengths = len(prefix.prompt.ids), [len(question) for question in questions]
+        if self._compiled and shared <= _COMPILED_WIDTHS[-1]:
+            self._cache.resize(_COMPILED_WIDTHS[-1])  # a very long query may have grown it
         if prefix is not self._loaded:
             self._loaded = None
+            self._cache.reserve(shared)
             for buffer, layer in zip(self._cache.buffers, prefix.layers, strict=True):
                 buffer[:, :, :, :shared] = layer
             self._loaded = prefix
@@ -167,7 +201,7 @@ class Generator:
             self.lmm.embed(torch.tensor([reply.ids[-1] for reply in replies])),
             prefix.prompt.text_positions(torch.tensor([len(each.visible) - 1 for each in replies])),
             visible,
-            self._compiled,
+            is_step=True,
         )
 
     def _run(
@@ -175,14 +209,26 @@ class Generator:
         embeddings: torch.Tensor,
         positions: torch.Tensor,
         visible: torch.Tensor,
-        compiled: Callable[..., torch.Tensor] | None = None,
+        is_step: bool = False,
     ) -> torch.Tensor:
         """Put tokens in the slots that `visible`'s last columns stand for."""
-        cache, device, end = self._cache, self.lmm.device, visible.shape[1]
-        cache.reserve(end)
-        cache.slots = torch.arange(end - len(embeddings), end, device=device)
-        cache.width = cache.capacity if compiled else end
-        visible = torch.nn.functional.pad(visible, (0, cache.width - end))
-        run = compiled or self.lmm.states
-        positions = positions[:, None].contiguous().to(device)
-        return run(embeddings[None], positions, visible[None].to(device), cache)[0]
+        cache, device = self._cache, self.lmm.device
+        count, end = visible.shape
+        rows, width = self._padded_shape(count, end)
+        cache.reserve(width)
+        cache.slots, cache.width = torch.arange(rows, device=device) + (end - count), width
+        visible = pad(visible, (0, width - end, 0, rows - count))
+        visible[count:, 0] = True  # a padding row must see something, or it turns to NaN
+        is_compiled_shape = rows in _COMPILED_ROWS and cache.capacity == _COMPILED_WIDTHS[-1]
+        run = (self._compiled if is_step and is_compiled_shape else None) or self.lmm.states
+        embeddings = pad(embeddings, (0, 0, 0, rows - count))[None]
+        positions = pad(positions, (0, rows - count))[:, None].contiguous()
+        return run(embeddings, positions.to(device), visible[None].to(device), cache)[0, :count]
+
+    def _padded_shape(self, count: int, end: int) -> tuple[int, int]:
+        """Rows and width for `count` tokens that end at slot `end`. Padding takes free slots."""
+        if not self._compiled and self.lmm.device.type == "cpu":
+            return count, end
+        rows = _rounded_up(count, _ROW_STEP, _COMPILED_ROWS)
+        widths = _COMPILED_WIDTHS if self._compiled else ()
+        return rows, _rounded_up(end - count + rows, _GROWTH, widths)

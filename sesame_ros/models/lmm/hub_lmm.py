@@ -69,7 +69,8 @@ class HubLmm(Lmm):
         self._plain = Tokenizer.from_str(json.dumps(plain))
 
     def add_seg_token(self) -> None:
-        self.new_token = NewToken(self.decoder.get_input_embeddings().weight, self.head.weight)
+        table = self.decoder.get_input_embeddings()
+        self.new_token = NewToken(table.weight, self.head.weight).to(self.device)
 
     @property
     def decoder(self) -> Any:

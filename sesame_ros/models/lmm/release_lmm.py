@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -17,6 +18,7 @@ from sesame_ros.errors import SesameError
 from sesame_ros.models.lmm.model import SEG, ImagePrompt, Lmm
 from sesame_ros.runtime.hub import read_json
 from sesame_ros.runtime.pixels import Normaliser, resize
+from sesame_ros.vision.images import check_frame
 
 # The weights were trained behind this text, so it is part of their format.
 _SYSTEM = (
@@ -90,6 +92,7 @@ class ReleaseLmm(Lmm):
     def preprocess(self, image: np.ndarray) -> torch.Tensor:
         """(3, side, side): the frame's central square, or all of it between bars of mean colour."""
         side, (height, width) = self.tower.config.image_size, image.shape[:2]
+        check_frame(width, height, max_megapixels=math.inf)
         if self.whole_frame:
             longest = max(height, width)
             pixels = _CLIP(resize(image, side * width // longest, side * height // longest))

@@ -75,7 +75,10 @@ def load_adapter(model: Sesame, folder: Path, trainable: bool = False) -> Any:
     from peft import PeftModel, get_peft_model_state_dict
 
     saved = open_shard(folder / ADAPTER / "adapter_model.safetensors")
-    adapted = PeftModel.from_pretrained(model.lmm.decoder, folder / ADAPTER, is_trainable=trainable)
+    # Read on the CPU: peft would read it onto the first GPU, whichever device the model is on.
+    adapted = PeftModel.from_pretrained(
+        model.lmm.decoder, folder / ADAPTER, is_trainable=trainable, torch_device="cpu"
+    )
     check_tensors(
         folder / ADAPTER, get_peft_model_state_dict(adapted, save_embedding_layers=False), saved
     )

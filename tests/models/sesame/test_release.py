@@ -250,3 +250,9 @@ def test_the_fixed_reply_benchmark_runs_at_a_tiny_size():
         assert result[f"{kind}_speedup"] == result["baseline"]["p50"] / result[kind]["p50"]
     assert "encode" in result["new_frame"]["stages"]
     assert "encode" not in result["follow_up"]["stages"]
+
+
+def test_a_sliver_is_refused_before_it_is_scaled_up(release_engine):
+    with pytest.raises(SesameError, match="5000x1") as raised:
+        release_engine.model.lmm.preprocess(np.zeros((1, 5000, 3), np.uint8))
+    assert raised.value.code is ErrorCode.BAD_IMAGE

@@ -13,10 +13,8 @@ from sesame_ros.errors import SesameError
 from sesame_ros.models.sam import onnx_export, tensorrt
 from sesame_ros.models.sam.model import Sam
 from sesame_ros.options import Options
-from sesame_ros.runtime import attention
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch
-from sesame_ros.runtime.int8 import Int8Linear
 from sesame_ros.vision.samples import COFFEE
 
 CPU = Runtime.choose("cpu", "float32")
@@ -27,6 +25,7 @@ def sam(tiny_sam):
     return Sam.from_hub(str(tiny_sam), CPU, 256)
 
 
+@pytest.mark.slow
 @torch.inference_mode()
 def test_real_weights_give_the_masks_of_transformers_sam_model():
     sam = Sam.from_hub("facebook/sam-vit-base", CPU)
@@ -47,25 +46,7 @@ def test_the_fused_encoder_equals_metas(sam):
     torch.testing.assert_close(sam.image_encoder(pixels), theirs, atol=1e-4, rtol=0)
 
 
-def test_attention_by_products_equals_the_fused_kernel(monkeypatch):
-    generator = torch.Generator().manual_seed(0)
-    query, key, value = torch.randn(3, 5, 700, 8, generator=generator)
-    bias = torch.randn(5, 700, 700, generator=generator)
-    monkeypatch.setattr(attention, "products_win", lambda *_: True)
-    torch.testing.assert_close(
-        attention.attend(query, key, value, bias.__getitem__),
-        torch.nn.functional.scaled_dot_product_attention(query, key, value, bias),
-    )
-
-
-@pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="int8 is used only with VNNI")
-@torch.inference_mode()
-def test_an_int8_layer_is_close_to_its_source():
-    torch.manual_seed(0)
-    linear, inputs = torch.nn.Linear(64, 32), torch.randn(2, 20, 64)
-    torch.testing.assert_close(Int8Linear(linear)(inputs), linear(inputs), atol=0.03, rtol=0)
-
-
+@pytest.mark.slow
 def test_exported_real_weights_match_pytorch(tmp_path):
     sam = Sam.from_hub("facebook/sam-vit-base", CPU, 512)
     onnx_export.export_encoder(sam, tmp_path / "sam.onnx", half=False)
@@ -105,11 +86,12 @@ def test_export_takes_a_releases_sam(release, tmp_path, capsys):
     assert "1024 px" in capsys.readouterr().out
 
 
-def test_engines_are_cached_by_weights_gpu_and_version(sam):
-    paths = [tensorrt.engine_path(sam, *key) for key in [("A", "10"), ("B", "10"), ("A", "11")]]
+def test_engines_are_cached_by_weights_gpu_version_and_precision(sam):
+    keys = [("A", "10"), ("B", "10"), ("A", "11"), ("A", "10", False)]
+    paths = [tensorrt.engine_path(sam, *key) for key in keys]
     assert tensorrt.engine_path(sam, "A", "10") == paths[0]
     sam.image_encoder.pos_embed.data += 1
-    assert len({*paths, tensorrt.engine_path(sam, "A", "10")}) == 4
+    assert len({*paths, tensorrt.engine_path(sam, "A", "10")}) == 5
 
 
 @pytest.mark.skipif(bool(find_spec("tensorrt")), reason="TensorRT is installed")

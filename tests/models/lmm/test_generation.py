@@ -1,4 +1,5 @@
 import shutil
+from itertools import cycle
 
 import pytest
 import torch
@@ -16,10 +17,11 @@ from sesame_ros.vision.images import read_image
 from sesame_ros.vision.samples import COFFEE, PHOTOS
 
 CPU = Runtime.choose("cpu", "float32")
+SMOL_VLM = pytest.param("HuggingFaceTB/SmolVLM-256M-Instruct", marks=pytest.mark.slow)
 QUESTIONS = ["Segment both shapes.", "Hi", "Is there a rather long purple elephant in the image?"]
 
 
-@pytest.fixture(scope="module", params=["llava", "qwen", "HuggingFaceTB/SmolVLM-256M-Instruct"])
+@pytest.fixture(scope="module", params=["llava", "qwen", SMOL_VLM])
 def lmm(request, tiny_lmms):
     return HubLmm(tiny_lmms.get(request.param, request.param), CPU)
 
@@ -68,14 +70,24 @@ def test_typed_tokens_stay_text(lmm):
 
 
 @torch.inference_mode()
-def test_token_steps_compile_into_one_graph_and_agree(tiny_lmms):
-    lmm = HubLmm(tiny_lmms["llava"], CPU)
+def test_token_steps_compile_in_the_warm_up_and_never_again(tiny_lmms):
+    lmm, graphs, runs = HubLmm(tiny_lmms["llava"], CPU), [], []
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return lambda *inputs: runs.append(None) or graph(*inputs)
+
     plain, compiled = Generator(lmm), Generator(lmm)
-    compiled.compile(backend="eager", fullgraph=True)
-    for photo in PHOTOS[:2]:
-        prompt, question = lmm.image_prompt(photo.read()), lmm.question_ids(photo.name)
-        one, other = (g.generate(g.prefix(prompt), [question], 8)[0][0] for g in (plain, compiled))
-        assert one.ids == other.ids
+    compiled.compile(backend=backend, fullgraph=True)
+    compiled.prefix(lmm.image_prompt(COFFEE.read()))
+    assert len(graphs) == 4
+    # The third is past the largest compiled size, and must not spoil the fourth.
+    for photo, lengths in zip(cycle(PHOTOS), [[5], [300, 9, 40], [2100], [1200]], strict=False):
+        prompt, before = lmm.image_prompt(photo.read()), len(runs)
+        questions = [lmm.question_ids("a" * length) for length in lengths]
+        one, other = (g.generate(g.prefix(prompt), questions, 8) for g in (plain, compiled))
+        assert [family[0].ids for family in one] == [family[0].ids for family in other]
+        assert (len(graphs), len(runs) > before) == (4, lengths != [2100])
 
 
 def test_the_papers_chain_runs_from_a_preset(release, tiny_lmms, tmp_path):
