@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import importlib
 import platform
+import re
+import subprocess
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, cast
 
 from sesame_ros.errors import SesameError
 from sesame_ros.options import Options
@@ -15,7 +19,7 @@ OK, NOTE, FAIL = "ok", "note", "FAIL"
 Findings = Iterator[tuple[str, str]]
 _REQUIRED = (
     "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image "
-    "sentencepiece google.protobuf"
+    "sentencepiece google.protobuf pydantic onnxruntime rapidocr pytransform3d"
 ).split()
 _OPTIONAL = {
     "rclpy": "the node; source your ROS installation",
@@ -24,28 +28,41 @@ _OPTIONAL = {
     "bitsandbytes": "quantize",
     "tensorrt": "sam_backend tensorrt",
     "tensorboard": "training",
+    "openai": "a judge, or an LLM behind a URL",
+    "mcp": "sesame mcp",
 }
 _CUP = slice(15, 310), slice(165, 415)  # rows and columns in the sample photo
+_SMALL_MODELS = ("small", "small-lmm", "sesame-small")
+_DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}  # the oldest that each runs on
+
+
+def hub_models(model: str) -> list[str]:
+    """The hub ids that a model's preset names, itself or through its trained folders."""
+    from sesame_ros.engines.presets import resolve
+    from sesame_ros.runtime.hub import is_hub_id, read_json
+
+    def names_in(value: Any) -> Iterator[str]:
+        if isinstance(value, (dict, list)):
+            for each in value.values() if isinstance(value, dict) else value:
+                yield from names_in(each)
+        elif isinstance(value, str) and is_hub_id(value):
+            yield value
+        elif isinstance(value, str) and value:
+            for file, key in (("matcher.json", "encoders"), ("sesame.json", "base")):
+                if (manifest := Path(value, file)).is_file():
+                    yield from names_in(read_json(manifest).get(key))
+
+    return list(dict.fromkeys(names_in(asdict(cast(Any, resolve(model))))))
 
 
 def download_small_models() -> None:
-    from sesame_ros.engines.presets import CascadePreset, resolve
     from sesame_ros.evaluation.say import SENTENCE_MODEL
-    from sesame_ros.models.regions.encoders import EncoderConfig
     from sesame_ros.runtime.hub import fetch
 
-    preset, encoders = resolve("small-lmm"), EncoderConfig()
-    assert isinstance(preset, CascadePreset)
-    for name in (
-        encoders.detector,
-        encoders.open_detector,
-        encoders.appearance,
-        preset.sam,
-        preset.lmm,
-        SENTENCE_MODEL,
-    ):
+    names = {name for model in _SMALL_MODELS for name in hub_models(model)} | {SENTENCE_MODEL}
+    for name in sorted(names):
         fetch(name)
-        print(f"{name} is in the cache")
+    print(f"All {len(names)} small models are in the cache")
 
 
 def examine(options: Options) -> Findings:
@@ -78,26 +95,64 @@ def _machine(options: Options) -> Findings:
 
     from sesame_ros.engines.loading import choose_model
     from sesame_ros.models.sam.tensorrt import require_tensorrt
-    from sesame_ros.runtime.device import Runtime
+    from sesame_ros.runtime.device import Runtime, is_jetson
 
     if find_spec("cv_bridge") and not numpy.__version__.startswith("1."):
         yield NOTE, "cv_bridge breaks beside NumPy 2: install with constraints-ros.txt"
+    if not torch.cuda.is_available():
+        driver = _nvidia_driver()
+        is_wasted = (driver or is_jetson()) and options.device != "cpu"
+        cause = why_no_gpu(torch.version.cuda, driver, is_jetson())
+        yield FAIL if is_wasted else NOTE, f"torch sees no GPU: {cause}"
     runtime = Runtime.choose(options.device, options.precision)
     yield (
         OK,
         f"{runtime}, {torch.get_num_threads()} threads, {runtime.free_bytes() / 1e9:.1f} GB free",
     )
-    if not torch.cuda.is_available():
-        yield (
-            NOTE,
-            "torch sees no GPU" + ("" if torch.version.cuda else ", and is a build without CUDA"),
-        )
-    yield (
-        OK,
-        "auto would choose {}, because {}".format(*choose_model(replace(options, model="auto"))),
-    )
+    automatic, reason = choose_model(replace(options, model="auto"))
+    yield OK, f"auto would choose {automatic}, because {reason}"
+    yield from map(_is_at_hand, hub_models(choose_model(options)[0] or automatic))
     if options.sam_backend == "tensorrt":
         yield OK, f"TensorRT {require_tensorrt(runtime.device).__version__}"
+
+
+def _is_at_hand(hub_id: str) -> tuple[str, str]:
+    from sesame_ros.runtime.hub import cached, plan_download
+
+    if cached(hub_id):
+        return OK, f"{hub_id} is in the cache"
+    try:
+        return NOTE, f"{hub_id} will be downloaded: {plan_download(hub_id)[1] / 1e9:.2f} GB"
+    except SesameError as error:
+        return FAIL, f"{error} Run sesame doctor --download with a network."
+
+
+def _nvidia_driver() -> str:
+    """Its version, if it reports a GPU."""
+    query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
+    try:
+        printed = subprocess.run(query, capture_output=True, text=True, timeout=20).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return match[0] if (match := re.search(r"\d{3,}\.\d+", printed)) else ""
+
+
+def why_no_gpu(built_for: str | None, driver: str, on_jetson: bool) -> str:
+    """`built_for` is torch's CUDA version. `driver` is NVIDIA's version, or empty with no GPU."""
+    if on_jetson:
+        return "on a Jetson only NVIDIA's build of torch can use it, and pip may have replaced that"
+    if not driver:
+        return "no NVIDIA driver reports one"
+    if not built_for:
+        return "there is one, but this torch is a build without CUDA"
+    if int(driver.split(".")[0]) < (
+        needed := _DRIVER_FOR_CUDA.get(int(built_for.split(".")[0]), 0)
+    ):
+        return (
+            f"it is built for CUDA {built_for}, which needs driver {needed} or later, and this one "
+            f"is {driver}. Update the driver, or install a torch for an older CUDA"
+        )
+    return f"driver {driver} reports one; check CUDA_VISIBLE_DEVICES, and a container's --gpus"
 
 
 def _model(options: Options) -> Findings:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import json
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
+from tqdm import tqdm
 
 from sesame_ros.errors import SesameError
 
@@ -42,16 +46,21 @@ def read_json(path: Path) -> Any:
         raise SesameError(f"cannot read {path}: {error}") from error
 
 
+def is_hub_id(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)) and not Path(name).exists()
+
+
 def fetch(name: str | Path) -> Path:
     """The folder of a model given by path or hub id. A cached model needs no network."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(name)):
+    if not is_hub_id(str(name)):
         raise SesameError(f"{str(name)!r} is neither a folder nor a hub id such as owner/name")
-    return _cached(str(name)) or _download(str(name))
+    return cached(str(name)) or _download(str(name))
 
 
-def _cached(hub_id: str) -> Path | None:
+def cached(hub_id: str) -> Path | None:
+    """The model's folder, if all of it is in the cache."""
     for weights in _WEIGHT_FILES.values():
         try:
             folder = _snapshot(hub_id, [*_SMALL_FILES, weights], local_files_only=True)
@@ -62,21 +71,49 @@ def _cached(hub_id: str) -> Path | None:
     return None
 
 
-def _download(hub_id: str) -> Path:
-    try:
+def plan_download(hub_id: str) -> tuple[list[str], int]:
+    """The patterns of the files to fetch, and the bytes that are missing. Asks the hub."""
+    with _naming(hub_id):
         for weights in _WEIGHT_FILES.values():
             patterns = [*_SMALL_FILES, weights]
-            plan = _snapshot(hub_id, patterns, dry_run=True)
+            plan = _snapshot(hub_id, patterns, dry_run=True, tqdm_class=_one_bar(None))
             if any(Path(file.filename).match(weights) for file in plan):
-                size = sum(file.file_size for file in plan if file.will_download)
-                log.warning("Downloading %s: %.2f GB", hub_id, size / 1e9)
-                return Path(_snapshot(hub_id, patterns))
-    except Exception as error:  # the hub client raises its HTTP library's types too
-        raise SesameError(
-            f"{hub_id} is not a folder, is not in the cache, and cannot be downloaded: "
-            f"{str(error).strip().splitlines()[0]}"
-        ) from error
+                return patterns, sum(file.file_size for file in plan if file.will_download)
     raise SesameError(f"{hub_id} holds no safetensors or PyTorch weights")
+
+
+def _download(hub_id: str) -> Path:
+    patterns, size = plan_download(hub_id)
+    log.warning("Downloading %s: %.2f GB", hub_id, size / 1e9)
+    bar = tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=None, position=0)
+    with _naming(hub_id), bar:
+        return Path(_snapshot(hub_id, patterns, tqdm_class=_one_bar(bar)))
+
+
+def _one_bar(shown: tqdm[Any] | None) -> type[tqdm[Any]]:
+    """The hub client opens bars for files, bytes received and bytes written. This shows one."""
+
+    class Silent(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            if shown is not None and self.unit == "B":
+                shown.update(max(self.n - shown.n, 0))
+
+    return Silent
+
+
+@contextmanager
+def _naming(hub_id: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub client raises its HTTP library's types too
+        cause = (str(error).strip() or repr(error)).splitlines()[0]
+        raise SesameError(
+            f"{hub_id} is not a folder, is not in the cache, and cannot be downloaded: {cause}"
+        ) from error
 
 
 def _snapshot(hub_id: str, patterns: list[str], **options: Any) -> Any:
