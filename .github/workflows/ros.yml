@@ -19,12 +19,12 @@ jobs:
           path: src/sesame_ros
       - name: Install
         run: |
-          apt-get update && apt-get install -y python3-venv
+          apt-get update && apt-get install -y python3-venv git
           rosdep update && rosdep install -y --from-paths src --ignore-src
           python3 -m venv --system-site-packages /opt/venv
           /opt/venv/bin/pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
           /opt/venv/bin/pip install -r src/sesame_ros/requirements.txt -c src/sesame_ros/constraints-ros.txt \
-            "pytest>=7,<8" hypothesis tensorboard onnx onnxruntime
+            "pytest>=7,<8" hypothesis scikit-image tensorboard onnx bitsandbytes openai mcp
       - name: Build
         run: source /opt/ros/${{ matrix.distro }}/setup.bash && colcon build
       - name: Test
