@@ -1,33 +1,66 @@
+"""Fixtures import torch and the models only when used, so that light tests start at once."""
+
+import gc
 import os
+import runpy
 from pathlib import Path
 
 import pytest
-import torch
 from hypothesis import settings
 
-import tiny
 from helpers import sesame
-from sesame_ros.engines.loading import load_engine
-from sesame_ros.options import Options
 from sesame_ros.vision.images import read_image
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+TESTS = Path(__file__).parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Say which tests `make quick` leaves out, and which share a worker in `make test`."""
+    for item in items:
+        if {"small", "trained"} & set(item.fixturenames):
+            item.add_marker("slow")
+        # Nodes must not hear each other, and a file's tests share what its fixtures load.
+        group = "ros" if item.path.is_relative_to(TESTS / "node") else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # each load of a model collects garbage, and would walk all of torch's modules
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("needs an NVIDIA GPU")
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs an NVIDIA GPU")
 
 
 @pytest.fixture(scope="session")
 def shared():
-    folder = Path(os.environ.get("SESAME_SHARED", Path(__file__).parents[2] / "shared")).resolve()
+    folder = Path(os.environ.get("SESAME_SHARED", TESTS.parents[1] / "shared")).resolve()
     if not (folder / "tiny-release").is_dir():
         stop = pytest.fail if os.environ.get("SESAME_REQUIRE_SHARED") == "1" else pytest.skip
         stop(f"no test data in {folder}: set SESAME_SHARED")
     return folder
+
+
+@pytest.fixture(scope="session")
+def pretend_gpu(shared):
+    """A context manager with a fake CUDA device. It checks where tensors are, and no more."""
+    return runpy.run_path(str(shared / "tools/pretend_gpu.py"))["pretend_gpu"]
+
+
+@pytest.fixture(scope="session")
+def small():
+    """The real model. Its tests share it, so they must leave its thresholds as they were."""
+    from sesame_ros import load
+
+    return load("small", device="cpu")
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +70,9 @@ def release(shared):
 
 @pytest.fixture(scope="session")
 def release_engine(release):
-    return load_engine(Options(str(release), device="cpu"))
+    from sesame_ros import load
+
+    return load(str(release), device="cpu")
 
 
 @pytest.fixture(scope="session")
@@ -47,24 +82,32 @@ def desk(shared):
 
 @pytest.fixture(scope="session")
 def tiny_lmms(tmp_path_factory):
+    import tiny
+
     folder = tmp_path_factory.mktemp("lmms")
     return {"llava": tiny.llava(folder / "llava"), "qwen": tiny.qwen(folder / "qwen")}
 
 
 @pytest.fixture(scope="session")
 def tiny_sam(tmp_path_factory):
+    import tiny
+
     return tiny.sam(tmp_path_factory.mktemp("sam"))
 
 
 @pytest.fixture(scope="session")
 def shapes_data(tmp_path_factory):
+    import tiny
+
     return tiny.dataset(tmp_path_factory.mktemp("shapes"))
 
 
 @pytest.fixture(scope="session")
 def trained(shapes_data, tiny_lmms, tiny_sam, tmp_path_factory):
     """A tiny SESAME that has learned the squares by heart."""
+    import tiny
+
     out = tmp_path_factory.mktemp("trained") / "model"
-    recipe = tiny.recipe(out.parent, tiny_lmms["llava"], tiny_sam, steps=260)
+    recipe = tiny.recipe(out.parent, tiny_lmms["llava"], tiny_sam, steps=200)
     assert sesame("train", recipe, "--data", shapes_data, "--out", out, "--device", "cpu") == 0
     return out

@@ -14,6 +14,9 @@ from sesame_ros.data.datasets import COCO_PHOTOS
 
 WIDTHS = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
 TEXT = {**WIDTHS, "num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range": 0.2}
+# Wide enough to learn the squares early in a run, whatever the seed or the processor's rounding.
+LEARNER = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
+LEARNER |= {"num_attention_heads": 4, "num_key_value_heads": 4, "initializer_range": 0.12}
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
 
 
@@ -48,7 +51,7 @@ def llava(folder):
         vision_config=hf.CLIPVisionConfig(
             **WIDTHS, num_attention_heads=2, image_size=32, patch_size=8
         ),
-        text_config=hf.LlamaConfig(**TEXT, vocab_size=len(words)),
+        text_config=hf.LlamaConfig(**LEARNER, vocab_size=len(words)),
         image_token_index=words.convert_tokens_to_ids("<image>"),
     )
     processor = hf.LlavaProcessor(
@@ -94,6 +97,7 @@ def sam(folder):
     encoder = {"hidden_size": 16, "mlp_dim": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     encoder |= {"image_size": 256, "global_attn_indexes": [1], "initializer_range": 0.05}
     config = hf.SamConfig(vision_config=encoder, prompt_encoder_config={"image_size": 256})
+    torch.manual_seed(0)  # for the parameters that are not set below
     model = hf.SamModel(config)
     generator = torch.Generator().manual_seed(0)
     for name, parameter in model.named_parameters():
@@ -148,9 +152,9 @@ def recipe(folder, lmm, sam_folder, **changes):
         "max_reply_tokens": 32,
         "lora": {"rank": 16, "alpha": 32, "targets": ["q_proj", "v_proj", "up_proj", "down_proj"]},
         "losses": {"decision": 1},
-        "learning_rate": 1e-2,
-        "decoder_rate": 0.03,
-        "projection_rate": 0.3,
+        "learning_rate": 4e-3,
+        "decoder_rate": 0.05,
+        "projection_rate": 1.5,
         "warmup_steps": 5,
         "precision": "float32",
         "cache_features": True,

@@ -1,0 +1,138 @@
+"""What version 0.2.0 offered still works, and what it stored still opens whole."""
+
+import inspect
+import io
+import json
+import os
+import pkgutil
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tiny
+from helpers import sesame
+from sesame_ros.data import bags, datasets
+from sesame_ros.data.bag_files import Bag
+from sesame_ros.vision.images import read_image
+
+RELEASE = "929b676"
+
+
+def member(module, name):
+    """As `from module import name` finds it."""
+    return getattr(__import__(module, fromlist=[name]), name, None)
+
+
+def test_every_public_name_imports_from_its_old_path():
+    lines = Path(__file__).with_name("names-0.2.0.txt").read_text().splitlines()[1:]
+    missing = [
+        f"{module}:{name}"
+        for module, *names in map(str.split, lines)
+        if import_module(module)
+        for name in names
+        if member(module, name) is None
+    ]
+    assert missing == []
+
+
+@pytest.fixture(scope="module")
+def api(shared):
+    return (shared / "released/api.txt").read_text().splitlines()
+
+
+def test_every_call_takes_its_old_arguments_in_their_order_and_needs_no_more(api):
+    broken = []
+    for line in (line for line in api if not line.startswith("sesame ")):
+        module, path, arguments = re.fullmatch(r"(.+):([\w.]+)(?:\((.*)\))?", line).groups()
+        assert member(module, path.split(".")[0]) is not None, line
+        target = pkgutil.resolve_name(f"{module}:{path}")
+        if arguments is not None:
+            old = re.findall(r"\w+", arguments)
+            now = [p for p in inspect.signature(target).parameters.values() if p.name != "self"]
+            added = [p for p in now[len(old) :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+            if [p.name for p in now[: len(old)]] != old or any(p.default is p.empty for p in added):
+                broken.append(line)
+    assert broken == []
+
+
+def test_every_command_takes_its_old_flags(api, capsys):
+    for line in (line for line in api if line.startswith("sesame ")):
+        with pytest.raises(SystemExit, match="0"):
+            sesame(*line.split(" --")[0].split()[1:], "--help")
+        offered = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+        assert set(re.findall(r"--[\w-]+", line)) <= offered, line
+
+
+@pytest.fixture
+def stored(shared, tmp_path):
+    subprocess.run(["tar", "xzf", shared / "released/files.tar.gz", "-C", tmp_path], check=True)
+    return tmp_path
+
+
+def test_its_bag_holds_its_dataset(stored):
+    source = bags.from_bag(Bag(stored / "bag"), [], None)
+    photos = dict(source.photos({sample.photo for sample in source.samples}))
+    assert (len(source.samples), source.problems) == (9, [])
+    for ours, theirs in zip(datasets.load(stored / "squares"), source.samples, strict=True):
+        assert (ours.query, ours.present, ours.kind) == (theirs.query, theirs.present, theirs.kind)
+        assert np.array_equal(ours.shape.draw(48, 64)[0], theirs.shape.draw(48, 64)[0])
+        assert np.array_equal(read_image(ours.photo), photos[theirs.photo])
+
+
+def test_its_dataset(stored):
+    (stored / "refer_seg").mkdir()
+    (stored / "refer_seg/fpmade").symlink_to(stored / "dataset")
+    split = datasets.read_refs(stored / "dataset")[0]["split"]
+    samples = datasets.load(stored, split=split)
+    assert sorted(sample.shape.area for sample in samples) == [0] * 6 + [1152] * 6
+    assert all(sample.photo.exists() for sample in samples)
+
+
+def test_its_predictions_score_as_they_did_with_nothing_asked_again(stored, shared, monkeypatch):
+    out = stored / "predictions"
+    run, before = (json.loads((out / f"{name}.json").read_text()) for name in ("run", "metrics"))
+    (out / "run.json").write_text(json.dumps(run | {"data": str(stored.resolve() / "squares")}))
+    answers = (out / "predictions-0.jsonl").read_bytes()
+    monkeypatch.chdir(shared)
+    assert sesame("eval", stored / "squares", "--out", out, "--model", run["model"]) == 0
+    after = json.loads((out / "metrics.json").read_text())
+    same = before.keys() - {"intervals", "by_dataset"}
+    assert {key: after[key] for key in same} == {key: before[key] for key in same}
+    assert (out / "predictions-0.jsonl").read_bytes() == answers
+    assert (after["phantom"], after["denied"]) == (66.6667, 33.3333)
+    assert after["found"] > 0  # from the stored masks
+
+
+def test_its_training_run_loads_and_resumes(tiny_lmms, tiny_sam, shapes_data, tmp_path):
+    import torch
+
+    from sesame_ros import Outcome, load
+
+    git = ["git", "-C", Path(__file__).parents[2], "archive", RELEASE, "sesame_ros", "training"]
+    if not shutil.which("git") or (archive := subprocess.run(git, capture_output=True)).returncode:
+        pytest.skip("needs the repository's history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(old := tmp_path / "old", filter="data")
+    recipe = tiny.recipe(tmp_path, tiny_lmms["llava"], tiny_sam, validation={"limit": 0})
+    train = ["train", recipe, "--data", shapes_data, "--device", "cpu", "--out", tmp_path / "run"]
+    environment = os.environ | {"PYTHONPATH": f"{old}:{old / 'training'}"}
+    subprocess.run(
+        [sys.executable, "-m", "sesame_ros", *train], check=True, cwd=old, env=environment
+    )
+
+    def state():
+        return torch.load(tmp_path / "run/checkpoint.pt", weights_only=True)
+
+    assert "precision" not in state()  # so it was the old code that wrote it
+    engine = load(str(tmp_path / "run"), device="cpu")
+    scene = engine.observe(read_image(datasets.load(shapes_data)[0].photo))
+    assert engine.ask(scene, "the red box").outcome is not Outcome.ERROR
+    assert sesame(*train, "--steps", 5) == 0
+    assert {int(each["step"]) for each in state()["optimiser"]["state"].values()} == {5}
