@@ -23,12 +23,55 @@ from sesame_ros.language.expression import Expression
         ("hand cream", "hand cream"),
         ("hand me the cream", "the cream"),
         ("can of soda", "can of soda"),
+        ("go to the kitchen and take the glass", "the glass"),
+        ("open the cabinet and pick up the mug", "the mug"),
+        ("robbie find my keys", "the keys"),
+        ("if you can, bring me the mug", "the mug"),
+        ("bring me the picture frame", "the picture frame"),
+        ("don't forget my umbrella", "the umbrella"),
+        ("bring the remote not the phone", "the remote"),
+        ("the red, no, the blue mug", "the blue mug"),
+        ("get me the red mug no the blue one", "the blue mug"),
+        ("uh bring me the the uh red mug", "the red mug"),
+        ("Turn around and walk to the sink, then pick up the dirty ladle.", "the dirty ladle"),
+        ("my feet are freezing can you dig out my wool socks", "the wool socks"),
         ("  find\tthe\r\nkeys  ", "the keys"),
     ],
 )
 def test_a_command_gives_its_expression(text, expression):
     command = understand(Query(text))
     assert (command.kind, command.expression) == (Kind.FIND, expression)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "man in red on left", "second from right", "the mug that is not white", "the jeans",
+        "the handle of the drill", "salt and pepper shaker", "the black and white cat",
+        "the picture frame", "the red cutting board", "woman holding an umbrella and a bag",
+    ],
+)  # fmt: skip
+def test_a_referring_expression_passes_whole(text):
+    assert understand(Query(text)) == understand(Query(text, bare=True))
+
+
+def test_the_things_are_told_from_each_other_and_from_where_they_go():
+    put, both = map(
+        understand, map(Query, ["put the cup next to the plate", "get a fork and a pan"])
+    )
+    assert (put.expression, put.destination, put.others) == ("the cup", "the plate", ())
+    assert (both.expression, both.others) == ("a fork", ("a pan",))
+
+
+@pytest.mark.parametrize("text", ["don't bring me the cup", "do not touch the knife", "yes"])
+def test_some_words_ask_for_nothing(text):
+    assert understand(Query(text)).kind in (Kind.REFUSAL, Kind.NOTHING)
+    assert understand(Query(text, raw=True)).expression == text
+
+
+def test_a_question_about_a_mask_asks_for_none():
+    assert not understand(Query("Is the man wearing a mask?")).wants_mask
+    assert understand(Query("What can I drink from? Please output a segmentation mask.")).wants_mask
 
 
 @pytest.mark.parametrize("text", ["What is on the table?", "How many cups?", "Describe the room."])
