@@ -21,6 +21,7 @@ from sesame_ros._moved import MovedModules
 if TYPE_CHECKING:
     from sesame_ros.answer import Answer, Instance, Outcome, Query
     from sesame_ros.engines.base import Engine, Scene
+    from sesame_ros.engines.conversation import Conversation
     from sesame_ros.engines.loading import load_engine as load
     from sesame_ros.errors import ErrorCode, SesameError
     from sesame_ros.options import Options
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 _HOMES = {
     "Answer": "answer:Answer",
+    "Conversation": "engines.conversation:Conversation",
     "Engine": "engines.base:Engine",
     "ErrorCode": "errors:ErrorCode",
     "Instance": "answer:Instance",
@@ -43,8 +45,8 @@ _HOMES = {
     "read_image": "vision.images:read_image",
 }
 __all__ = [
-    "Answer", "Engine", "ErrorCode", "Instance", "Options", "Outcome", "Query", "Scene",
-    "SesameError", "draw_overlay", "load", "read_image",
+    "Answer", "Conversation", "Engine", "ErrorCode", "Instance", "Options", "Outcome", "Query",
+    "Scene", "SesameError", "draw_overlay", "load", "read_image",
 ]  # fmt: skip
 
 # The generated msg, srv and action modules may be in another folder of this name.

@@ -22,6 +22,8 @@ class Outcome(IntEnum):
 
 @dataclass(frozen=True)
 class Query:
+    """Something said to the robot. Wherever a Query is taken, a plain string will do."""
+
     text: str
     raw: bool = False  # send the text to the model unchanged
     id: str = ""
@@ -30,7 +32,7 @@ class Query:
 
 @dataclass
 class Box3D:
-    """An oriented box in the camera's optical frame, in metres."""
+    """An oriented box in the camera's optical frame (x right, y down, z forward), in metres."""
 
     centre: np.ndarray  # (3,)
     orientation: np.ndarray  # (4,) quaternion x, y, z, w
@@ -40,11 +42,14 @@ class Box3D:
 
 @dataclass
 class Instance:
-    label: str
-    score: float
+    """One object in a frame. Pixels count from the top left: x to the right, y down."""
+
+    label: str  # the expression that found it, or the words that suggest it
+    score: float  # from 0 to 1
     mask: np.ndarray  # (height, width) bool, the size of the frame
-    box3d: Box3D | None = None
-    valid_depth_fraction: float = 0.0
+    box3d: Box3D | None = None  # only where depth was given
+    valid_depth_fraction: float = 0.0  # the share of the mask's pixels that had a depth reading
+    id: int = 0  # in a conversation, the same object keeps it; 0 elsewhere
 
     @property
     def bbox(self) -> tuple[int, int, int, int]:
@@ -61,11 +66,19 @@ class Instance:
             "score": self.score,
             "bbox": list(self.bbox),
             "area": int(self.mask.sum()),
+            **({"id": self.id} if self.id else {}),
         }
 
 
 @dataclass
 class Answer:
+    """What was seen. Act on a mask only when `outcome` is FOUND.
+
+    `presence` is the probability that the thing is there, and `reply` a sentence to speak.
+    `instances` are the thing asked for, best first. `alternatives` are what is there instead.
+    Every mask is (image_height, image_width) bool.
+    """
+
     outcome: Outcome
     presence: float = 0.0
     reply: str = ""
@@ -91,6 +104,11 @@ class Answer:
             error_code=error.code,
             error_msg=str(error),
         )
+
+    def sign(self, query: Query, model: str, image: np.ndarray, latency: float) -> None:
+        """Record what it answers, which model gave it, and of which frame."""
+        self.id, self.query, self.model, self.latency = query.id, query.text, model, latency
+        self.image_height, self.image_width = image.shape[:2]
 
     @property
     def mask(self) -> np.ndarray:

@@ -43,7 +43,7 @@ def run(args: Namespace) -> int:
         print(f"sesame ask: {answer.error_code.name}: {answer.error_msg}", file=sys.stderr)
         return 1
     if not args.json:
-        _show(answer)
+        show(answer)
     if args.mask:
         write_image(args.mask, answer.mask)
     if args.overlay:
@@ -51,7 +51,8 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _show(answer: Answer) -> None:
+def show(answer: Answer) -> None:
+    """Print it for a person."""
     lines = [f"{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}"]
     for role, instances in (("instance", answer.instances), ("alternative", answer.alternatives)):
         lines += [

@@ -13,12 +13,16 @@ import numpy as np
 import torch
 
 from sesame_ros.answer import Answer, Outcome, Query
+from sesame_ros.engines.choosing import describe
+from sesame_ros.engines.several import combine
 from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
-from sesame_ros.language.command import MAX_CHARACTERS, Command, check_text, understand
+from sesame_ros.language import speech
+from sesame_ros.language.command import MAX_CHARACTERS, Command, Kind, check_text, understand
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.images import MAX_MEGAPIXELS, check_frame
 
 log = logging.getLogger(__name__)
 Feature = TypeVar("Feature")
@@ -44,24 +48,35 @@ class Engine(ABC):
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.name, self.runtime = name, runtime
         self.thresholds = Thresholds()
-        self.max_characters = MAX_CHARACTERS
+        self.max_characters, self.max_megapixels = MAX_CHARACTERS, MAX_MEGAPIXELS
 
     def observe(self, image: np.ndarray) -> Scene:
-        """Costs nothing: each encoder runs when a query first needs it."""
+        """Take a frame to ask about: (height, width, 3) uint8 RGB, with row 0 at the top.
+
+        It costs nothing: each encoder runs when a query first needs it, and the scene keeps the
+        result for later queries. So do not write to `image` afterwards. Raises SesameError with
+        BAD_IMAGE for any other array, or one over the limits in `vision.images`.
+        """
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
             raise SesameError(
                 f"an image must be height x width x 3 uint8 RGB, not {image.shape} {image.dtype}",
                 ErrorCode.BAD_IMAGE,
             )
+        check_frame(image.shape[1], image.shape[0], self.max_megapixels)
         return Scene(np.ascontiguousarray(image))
 
     def ask(self, scene: Scene, query: Query | str, progress: Progress | None = None) -> Answer:
-        """Never raises: a failure is an ERROR answer, and the engine stays usable."""
+        """Answer a command, a referring expression or a question about the scene.
+
+        Masks are (height, width) bool, the size of the frame, and `Instance.bbox` is x, y, width,
+        height in pixels from the top left. "Left" is the image's left. `progress` hears each stage
+        and can cancel. Never raises: a failure is an ERROR answer, and the engine stays usable.
+        """
         query, start = Query(query) if isinstance(query, str) else query, time.monotonic()
         try:
             check_text(query.text, self.max_characters)
             with torch.inference_mode():
-                answer = self._answer(scene, query, understand(query), progress or Progress())
+                answer = self._obey(scene, query, understand(query), progress or Progress())
         except Exception as error:
             if not isinstance(error, SesameError):
                 log.exception("The model failed on %r", query.text)
@@ -72,10 +87,37 @@ class Engine(ABC):
         if answer.outcome is Outcome.ABSENT and not query.raw and _is_blank(scene.image):
             answer.outcome, answer.reply = Outcome.UNCERTAIN, "I cannot see anything."
             answer.warnings.append("the frame is blank: is the camera covered, or the light off?")
-        answer.id, answer.query, answer.model = query.id, query.text, self.name
-        answer.image_height, answer.image_width = scene.image.shape[:2]
-        answer.latency = time.monotonic() - start
+        answer.sign(query, self.name, scene.image, time.monotonic() - start)
         return answer
+
+    def _obey(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+        """What is the same for every model. `_answer` is only ever asked for one thing."""
+        if query.raw:
+            return self._answer(scene, query, command, progress)
+        if command.kind in (Kind.REFUSAL, Kind.NOTHING):
+            reply = speech.NEVER_MIND if command.kind is Kind.REFUSAL else speech.NO_REQUEST
+            return Answer(Outcome.REPLY, reply=reply)
+
+        def answer_to(part: Command) -> Answer:
+            answer = self._answer(scene, query, part, progress)
+            if answer.outcome is Outcome.AMBIGUOUS:
+                answer.reply = speech.which_one(answer, describe(answer.instances, scene.image))
+            return answer
+
+        if command.kind is not Kind.FIND:
+            answer = answer_to(command)
+            in_words = command.kind is Kind.QUESTION and not command.wants_mask
+            if in_words and answer.outcome is Outcome.ABSENT:  # "no" answers it: nothing is missing
+                return Answer(Outcome.REPLY, reply=answer.reply, warnings=answer.warnings)
+            return answer
+        parts = [
+            answer_to(Command(Kind.FIND, command.text, thing))
+            for thing in (command.expression, *command.others)
+        ]
+        if command.fallback and parts[-1].presence < 0.5:  # "an apple or an orange"
+            second = answer_to(Command(Kind.FIND, command.text, command.fallback))
+            parts[-1] = second if second.presence >= 0.5 else parts[-1]
+        return combine(parts) if command.others else parts[0]
 
     def look_ahead(self, scene: Scene, progress: Progress | None = None) -> None:
         """Run the frame's encoders now, so that the next query does not wait for them."""

@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sesame_ros.answer import Answer, Outcome
 from sesame_ros.language.expression import DETERMINERS, Expression
+
+NO_REQUEST = "I heard nothing to look for. Tell me what to find."
+NOTHING_PENDING = "I do not know what you are referring to. Tell me what to find."
+NEVER_MIND = "All right, I will leave it."
+WHAT_INSTEAD = "All right. What should I look for instead?"
+HERE_THEY_ARE = "Here they are."
 
 
 def without_article(phrase: str) -> str:
@@ -13,6 +21,18 @@ def without_article(phrase: str) -> str:
 
 def with_article(phrase: str) -> str:
     return f"the {without_article(phrase)}"
+
+
+def lost(noun: str) -> str:
+    return f"I have lost sight of that {noun}. Ask me to look again."
+
+
+def which_one(answer: Answer, descriptions: Sequence[str]) -> str:
+    """The reply to an AMBIGUOUS answer, given words for each of its instances, or for none."""
+    if not descriptions:
+        return spoken(answer)
+    options = f"{', '.join(descriptions[:-1])}, or {descriptions[-1]}"
+    return f"{spoken(answer).rpartition('. ')[0]}. {options.capitalize()}?"
 
 
 def spoken(answer: Answer) -> str:
