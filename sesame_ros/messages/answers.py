@@ -40,8 +40,11 @@ def to_answer(message: Any) -> Answer:
     )
 
 
-def to_tool_result(message: Any) -> dict[str, Any]:
-    """An Answer message for an LLM planner: plain JSON values, and no masks."""
+def to_tool_result(message: Any, sightings: Any = None) -> dict[str, Any]:
+    """An Answer message for an LLM planner: plain JSON values, and no masks.
+
+    With its Sightings message, each object has its id.
+    """
 
     def described(instance: Any) -> dict[str, Any]:
         located = {
@@ -50,7 +53,7 @@ def to_tool_result(message: Any) -> dict[str, Any]:
         }
         return {"label": instance.label, "score": round(instance.score, 2), **located}
 
-    return {
+    result: dict[str, Any] = {
         "outcome": Outcome(message.outcome).name,
         "presence": round(message.presence, 2),
         "reply": message.reply,
@@ -60,3 +63,7 @@ def to_tool_result(message: Any) -> dict[str, Any]:
         "error_msg": message.error_msg,
         "warnings": list(message.warnings),
     }
+    for role in ("instances", "alternatives") if sightings else ():
+        for each, sighting in zip(result[role], getattr(sightings, role), strict=True):
+            each["id"] = sighting.id
+    return result
