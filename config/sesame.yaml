@@ -10,6 +10,7 @@
     whole_frame: false
     compile: false
     threads: 0
+    objects: ""
     autostart: true
 
     # These may change while the node runs. Times are in seconds.
@@ -22,7 +23,10 @@
     max_stamp_lag: 8.0
     max_depth_offset: 0.1
     look_ahead: false
-    look_ahead_max_age: 4.0
+    look_ahead_max_age: -1.0  # two encodes and a second
+    rectified: false
+    max_conversations: 32
+    conversation_lifetime: 120.0
     max_waiting: 16
     max_characters: 2000
     max_megapixels: 64.0

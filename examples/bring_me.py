@@ -1,4 +1,4 @@
-"""From a sentence to a grasp target: ask, hear a correction, confirm it, and get a pose.
+"""From a sentence to a grasp target: ask, answer the robot's questions, and get a pose.
 
 python3 bring_me.py "bring me the red mug"
 """
@@ -11,31 +11,34 @@ from geometry_msgs.msg import PoseStamped
 from sesame_ros.msg import Answer
 from sesame_ros.node.client import SesameClient
 
+MAX_TURNS = 5
+
 
 def grasp_target(
-    client: SesameClient, command: str, confirm: Callable[[str], bool]
+    client: SesameClient, command: str, confirm: Callable[[str], str | bool]
 ) -> PoseStamped | None:
-    def look(text: str) -> Answer:
+    """`confirm` puts the robot's reply to the person, and returns their words, or yes or no."""
+    for _ in range(MAX_TURNS):
         # Only a frame taken from now on will do: the robot, or the person, may just have moved.
-        return client.find(text, not_before=client.node.get_clock().now().to_msg())
-
-    answer = look(command)
-    if answer.alternatives:
-        if not confirm(answer.reply):
+        # Where the camera's stamps are on another clock, the node goes by when frames arrive.
+        answer = client.converse(command, not_before=client.node.get_clock().now().to_msg())
+        if not (answer.alternatives or answer.outcome == Answer.AMBIGUOUS):
+            break
+        if not (said := confirm(answer.reply)):
             return None
-        answer = look(answer.alternatives[0].label)
+        command = "yes" if said is True else said
     print(answer.reply or answer.error_msg)
     if answer.outcome != Answer.FOUND:
         return None
-    if not answer.instances[0].has_3d:
+    sighting = client.sightings.instances[0]
+    if not sighting.located:
         print(*answer.warnings, sep="\n")
         return None
-    # In the camera's frame at the time of capture: transform it with tf2 at that stamp.
-    return PoseStamped(header=answer.header, pose=answer.instances[0].pose)
+    return sighting.pose  # in the camera's frame at the time of capture
 
 
-def ask_the_user(question: str) -> bool:
-    return input(f"{question} [y/n] ").strip().lower().startswith("y")
+def ask_the_user(question: str) -> str:
+    return input(f"{question} ").strip()
 
 
 def main() -> int:

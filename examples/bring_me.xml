@@ -1,6 +1,7 @@
 <?xml version="1.0"?>
-<!-- For BehaviorTree.CPP 4. Not yet run. The leaves are yours to register: wrap sesame_ros/action/Find
-     as SesameFind, returning SUCCESS when the goal succeeds, which it does for ABSENT too.
+<!-- For BehaviorTree.CPP 4 with Nav2's BtActionNode, whose ports are server_name and
+     server_timeout. Not yet run. The leaves are yours to register: wrap sesame_ros/action/Converse
+     as SesameConverse, returning SUCCESS when the goal succeeds, which it does for ABSENT too.
 
      The three timeouts, shortest first:
        server_timeout   waits for the goal's acceptance only. That takes milliseconds, but Nav2's
@@ -10,10 +11,10 @@
 <root BTCPP_format="4" main_tree_to_execute="BringMe">
   <BehaviorTree ID="BringMe">
     <Sequence>
-      <Script code="FOUND := 1; UNCERTAIN := 3"/>
+      <Script code="FOUND := 1; AMBIGUOUS := 2; UNCERTAIN := 3"/>
       <RetryUntilSuccessful num_attempts="3">
         <Sequence>
-          <SubTree ID="Look" text="{command}" _autoremap="true"/>
+          <SubTree ID="Say" text="{command}" _autoremap="true"/>
           <Fallback>
             <ScriptCondition code="outcome != UNCERTAIN"/>
             <ForceFailure><ChangeViewpoint/></ForceFailure>
@@ -22,41 +23,44 @@
       </RetryUntilSuccessful>
       <Fallback>
         <ScriptCondition code="outcome == FOUND"/>
-        <Sequence>
-          <ScriptCondition code="suggestion != ''"/>
-          <AskYesNo question="{reply}"/>
-          <SubTree ID="Look" text="{suggestion}" _autoremap="true"/>
-          <ScriptCondition code="outcome == FOUND"/>
-        </Sequence>
+        <RetryUntilSuccessful num_attempts="2">
+          <Sequence>
+            <ScriptCondition code="outcome == AMBIGUOUS || suggestion != ''"/>
+            <AskUser question="{reply}" words="{words}"/>
+            <SubTree ID="Say" text="{words}" _autoremap="true"/>
+            <ScriptCondition code="outcome == FOUND"/>
+          </Sequence>
+        </RetryUntilSuccessful>
         <ForceFailure><Speak text="{reply}"/></ForceFailure>
       </Fallback>
-      <ScriptCondition code="has_3d"/>
+      <ScriptCondition code="located"/>
       <Grasp pose="{pose}"/>
     </Sequence>
   </BehaviorTree>
 
-  <BehaviorTree ID="Look">
+  <BehaviorTree ID="Say">
     <Timeout msec="22000">
-      <SesameFind action_name="/sesame/find" server_timeout="1000" timeout="20.0" text="{text}"
-                  outcome="{outcome}" reply="{reply}" suggestion="{suggestion}"
-                  has_3d="{has_3d}" pose="{pose}"/>
+      <SesameConverse server_name="/sesame/converse" server_timeout="1000" timeout="20.0"
+                      conversation="bring_me" text="{text}" outcome="{outcome}" reply="{reply}"
+                      suggestion="{suggestion}" located="{located}" pose="{pose}"/>
     </Timeout>
   </BehaviorTree>
 
   <TreeNodesModel>
-    <Action ID="SesameFind">
-      <input_port name="action_name"/>
+    <Action ID="SesameConverse">
+      <input_port name="server_name"/>
       <input_port name="server_timeout">Milliseconds</input_port>
       <input_port name="timeout">Seconds, for Query.timeout. Set Query.not_before to now.</input_port>
+      <input_port name="conversation"/>
       <input_port name="text"/>
       <output_port name="outcome">Answer.outcome</output_port>
       <output_port name="reply">Answer.reply</output_port>
       <output_port name="suggestion">Answer.alternatives[0].label, or empty</output_port>
-      <output_port name="has_3d">Answer.instances[0].has_3d, or false</output_port>
-      <output_port name="pose">Answer.header with Answer.instances[0].pose</output_port>
+      <output_port name="located">Sightings.instances[0].located, or false</output_port>
+      <output_port name="pose">Sightings.instances[0].pose</output_port>
     </Action>
     <Action ID="ChangeViewpoint"/>
-    <Action ID="AskYesNo"><input_port name="question"/></Action>
+    <Action ID="AskUser"><input_port name="question"/><output_port name="words"/></Action>
     <Action ID="Speak"><input_port name="text"/></Action>
     <Action ID="Grasp"><input_port name="pose"/></Action>
   </TreeNodesModel>

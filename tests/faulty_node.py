@@ -1,14 +1,18 @@
-"""The real node and model, where a query's id can hold the model up or make it fail."""
+"""The real node and model, where a query's id can hold the model up or make it fail.
+
+A frame from `blobs.table` is answered by that engine, so conversations need no second node.
+"""
 
 import sys
 import time
 
 import torch
 
+import blobs
 from sesame_ros.cli import main
 from sesame_ros.engines.sesame import SesameEngine
 
-answer = SesameEngine._answer
+answer, encode = SesameEngine._answer, SesameEngine._encode
 
 
 def answer_with_faults(self, scene, query, command, progress):
@@ -26,8 +30,17 @@ def answer_with_faults(self, scene, query, command, progress):
         torch.empty(2**46)
     elif fault == "shapes":
         torch.ones(2, 3) @ torch.ones(2, 3)
+    if scene.image.shape[:2] == blobs.SIZE:
+        return blobs.look_for(scene.image, command.expression)
     return answer(self, scene, query, command, progress)
 
 
-SesameEngine._answer = answer_with_faults
+def encode_slowly(self, scene, progress):
+    """A frame whose first pixel is (1, 2, 3) takes as long as on a small processor."""
+    encode(self, scene, progress)
+    if scene.image[0, 0].tolist() == [1, 2, 3]:
+        time.sleep(4)
+
+
+SesameEngine._answer, SesameEngine._encode = answer_with_faults, encode_slowly
 sys.exit(main())

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from rig import Peer, start_node
@@ -21,6 +23,7 @@ from sesame_ros.node.outputs import image_message
 FAULTY = [str(Path(__file__).with_name("faulty_node.py"))]
 OUTPUTS = {
     "answer": Answer,
+    "say": String,
     "mask": Image,
     "correction": Correction,
     "overlay": Image,
@@ -34,9 +37,9 @@ class Live(Peer):
     def __init__(self, namespace, process, log):
         super().__init__(namespace)
         self.namespace, self.process, self.log = namespace, process, log
-        self.heard = defaultdict(list)
+        self.heard, self._clients = defaultdict(list), {}
         for topic, kind in OUTPUTS.items():
-            self.node.create_subscription(kind, f"sesame/{topic}", self._keeper(topic), 200)
+            self.node.create_subscription(kind, f"sesame/{topic}", self._keeper(topic), 400)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._keeper("health"), 10)
 
     def _keeper(self, topic):
@@ -46,18 +49,20 @@ class Live(Peer):
         return self.until(lambda: self.heard[topic], 60).pop(0)
 
     def call(self, kind, service, **fields):
-        client = self.node.create_client(kind, f"sesame/{service}")
-        try:
-            self.until(client.service_is_ready)
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, f"sesame/{service}")
+            self.until(self._clients[service].service_is_ready)
             self.pause(0.1)  # for the node to discover this end
-            return self.result(client.call_async(kind.Request(**fields)))
-        finally:
-            self.node.destroy_client(client)
+        return self.result(self._clients[service].call_async(kind.Request(**fields)))
 
     def set(self, **values):
         changes = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
         service = "set_parameters_atomically"
         return self.call(SetParametersAtomically, service, parameters=changes).result
+
+    def change(self, name):
+        transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
+        return self.call(ChangeState, "change_state", transition=transition).success
 
     def health(self):
         """The node's next diagnostic status."""

@@ -8,12 +8,27 @@ import sys
 from collections.abc import Sequence
 
 from sesame_ros import __version__
-from sesame_ros.cli import ask, bag, bench, data, doctor, evaluate, export, merge, node, train
+from sesame_ros.cli import (
+    ask,
+    bag,
+    bench,
+    chat,
+    data,
+    doctor,
+    evaluate,
+    export,
+    mcp,
+    merge,
+    node,
+    train,
+)
 from sesame_ros.errors import SesameError
 
 COMMANDS = {
     "ask": ask,
+    "chat": chat,
     "node": node,
+    "mcp": mcp,
     "eval": evaluate,
     "bag": bag,
     "train": train,

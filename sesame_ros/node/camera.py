@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -16,11 +18,13 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.node.parameters import Settings
+from sesame_ros.node.unread import Unread
 
 _KEPT_DEPTHS = 8
 _OTHER_CLOCK = 3600e9  # a stamp this far from now is a bag's or a sensor's own time, not a delay
 _RATE_WINDOW = 3.0
-_DEPTH_DELAY = 0.5  # the most seconds by which depth is expected to trail its image
+_DEPTH_DELAY = 1.0  # the most seconds by which depth is expected to trail its image
+_SAME_INSTANT = 5e6  # nanoseconds
 
 
 @dataclass(eq=False)
@@ -32,26 +36,38 @@ class Frame:
     info: Any = None
     arrived: int = 0  # on the node's clock, which may be simulated
     arrived_steady: float = 0.0
+    arrived_wall: int = 0
+    rectified: bool = False  # as far as its topic's name tells
+    awaited: set[str] = field(default_factory=set)  # parts whose best match may be on its way
 
     @property
     def stamp(self) -> int:
         return nanoseconds(self.image.header.stamp)
+
+    def taken_since(self, moment: int) -> bool:
+        """`moment` may be on the camera's clock, the node's or the wall's: the nearest is meant."""
+        if self.stamp and abs(self.stamp - moment) < _OTHER_CLOCK:
+            return self.stamp >= moment
+        times = filter(None, (self.stamp, self.arrived, self.arrived_wall))
+        return min(times, key=lambda each: abs(each - moment), default=0) >= moment
 
     def offset(self, other: Any) -> float:
         """Seconds between its stamp and another message's."""
         return abs(nanoseconds(other.header.stamp) - self.stamp) / 1e9
 
     def offer(self, part: str, message: Any) -> None:
-        held = getattr(self, part)
+        held, stamp = getattr(self, part), nanoseconds(message.header.stamp)
         if held is None or not self.stamp or self.offset(message) <= self.offset(held):
             setattr(self, part, message)
+        if part == "info" or not stamp or stamp >= self.stamp - _SAME_INSTANT:
+            self.awaited.discard(part)
 
     def is_recent(self) -> bool:
         return time.monotonic() < self.arrived_steady + _DEPTH_DELAY
 
-    def wait_for_depth(self, max_offset: float) -> None:
+    def wait_for_depth(self) -> None:
         """A quick answer can overtake the depth that is on its way. For the inference thread."""
-        while self.depth and self.offset(self.depth) > max_offset and self.is_recent():
+        while self.awaited and self.is_recent():
             time.sleep(0.005)
 
 
@@ -62,13 +78,17 @@ class _Feed:
     large frames from a reliable camera. Until a publisher appears, both are held.
     """
 
-    def __init__(self, node: Node, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
-        self._node, self._kind, self._callback = node, kind, callback
+    def __init__(
+        self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], kept: int = 1
+    ) -> None:
+        self._node, self._kind, self._callback, self._kept = node, kind, callback, kept
+        self.has_publisher = False
         self._topic, self.name = topic, node.resolve_topic_name(topic)
         self._subscriptions: dict[tuple[Any, Any], Any] = {}
 
     def follow_publishers(self) -> None:
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.name)]
+        self.has_publisher = bool(offers)
         either = (ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT)
         self.hold(
             {(qos.reliability, qos.durability) for qos in offers}
@@ -77,12 +97,15 @@ class _Feed:
 
     def hold(self, wanted: set[tuple[Any, Any]]) -> None:
         for key in wanted - self._subscriptions.keys():
-            qos = QoSProfile(depth=1, reliability=key[0], durability=key[1])
+            qos = QoSProfile(depth=self._kept, reliability=key[0], durability=key[1])
             self._subscriptions[key] = self._node.create_subscription(
-                self._kind, self._topic, self._callback, qos
+                self._kind, self._topic, self._receive, qos, raw=True
             )
         for key in self._subscriptions.keys() - wanted:
             self._node.destroy_subscription(self._subscriptions.pop(key))
+
+    def _receive(self, data: bytes) -> None:
+        self._callback(Unread(self._kind, data))
 
 
 class Camera:
@@ -94,12 +117,17 @@ class Camera:
             p: deque(maxlen=_KEPT_DEPTHS) for p in ("depth", "info")
         }
         self._arrivals: deque[float] = deque(maxlen=512)
-        self._feeds = [
-            _Feed(node, Image, "image", self._take_image),
-            _Feed(node, CompressedImage, "image/compressed", self._take_image),
-            _Feed(node, Image, "depth", lambda message: self._take("depth", message)),
-            _Feed(node, CameraInfo, "camera_info", lambda message: self._take("info", message)),
+        self._pictures = [
+            _Feed(node, kind, topic, partial(self._take_image, _names_rectified(node, topic)))
+            for kind, topic in ((Image, "image"), (CompressedImage, "image/compressed"))
         ]
+        # Several are queued, or the one that matches a frame could be overwritten unread.
+        self._depths = [
+            _Feed(node, kind, topic, partial(self._take, "depth"), _KEPT_DEPTHS)
+            for kind, topic in ((Image, "depth"), (CompressedImage, "depth/compressedDepth"))
+        ]
+        self._info = _Feed(node, CameraInfo, "camera_info", partial(self._take, "info"))
+        self._feeds = [*self._pictures, *self._depths, self._info]
 
     def listen(self) -> None:
         """Call it now and then: publishers come and go."""
@@ -111,10 +139,14 @@ class Camera:
             feed.hold(set())
         for recent in self._recent.values():
             recent.clear()
+        self._arrivals.clear()
         self.newest = None
 
-    def _take_image(self, image: Any) -> None:
-        frame = Frame(image, arrived=self._now(), arrived_steady=time.monotonic())
+    def _take_image(self, rectified: bool, image: Any) -> None:
+        frame = Frame(image, None, None, self._now(), time.monotonic(), time.time_ns(), rectified)
+        has_depth = self._recent["depth"] or any(feed.has_publisher for feed in self._depths)
+        if has_depth and (self._recent["info"] or self._info.has_publisher):
+            frame.awaited = {"depth", "info"}
         for part, recent in self._recent.items():
             for message in recent:
                 frame.offer(part, message)
@@ -130,7 +162,9 @@ class Camera:
         recent.append(message)
         for frame in self._in_use:
             # With equal or missing stamps, a much later message would look just as near.
-            if frame is self.newest or (frame.stamp and frame.is_recent()):
+            held = getattr(frame, part)
+            nearer = held is None or frame.offset(message) < frame.offset(held)
+            if frame is self.newest or (frame.stamp and nearer):
                 frame.offer(part, message)
 
     def _now(self) -> int:
@@ -153,7 +187,7 @@ class Camera:
     ) -> SesameError | None:
         """Why the frame cannot be used, if it cannot."""
         if frame is None:
-            topics = " or ".join(feed.name for feed in self._feeds[:2])
+            topics = " or ".join(feed.name for feed in self._pictures)
             return SesameError(f"no frame has arrived on {topics}", ErrorCode.NO_IMAGE)
         age, lag = self.age(frame), self._now() - frame.stamp
         if 0 < settings.max_frame_age < age:
@@ -163,8 +197,13 @@ class Camera:
                 f"the newest frame is stamped {lag / 1e9:.1f} s ago (max_stamp_lag): "
                 "the camera is late, or its clock is not this machine's"
             )
-        elif (frame.stamp or frame.arrived) < not_before:
+        elif not frame.taken_since(not_before):
             cause = "no frame has been taken since not_before"
         else:
             return None
         return SesameError(cause, ErrorCode.STALE_IMAGE)
+
+
+def _names_rectified(node: Node, topic: str) -> bool:
+    """As in image_rect_color, rect/image or image_rectified; camera_info itself does not tell."""
+    return bool(re.search(r"[/_]rect(?:ified)?(?:[/_]|$)", node.resolve_topic_name(topic)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import uuid
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -13,32 +14,45 @@ from rclpy.action import ActionClient
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from sesame_ros.action import Find
-from sesame_ros.msg import Answer, Query
+from sesame_ros.action import Converse, Find
+from sesame_ros.messages.camera import to_rgb
+from sesame_ros.msg import Answer, Query, Sightings
 from sesame_ros.node.outputs import duration, image_message
 
 _GRACE_SECONDS = 2.0
+_DELIVERY_SECONDS = 0.2  # for the other end to discover this one, or for a large message to land
 
 
 class SesameClient:
     """It has a context and a node of its own, so it may be called from inside a ROS callback.
 
     One thread at a time may use it. `name` is the sesame node's, such as "/left/sesame".
+    With `overlays` it subscribes to the node's overlay, for the method `overlay`.
     """
 
-    def __init__(self, name: str = "/sesame") -> None:
+    def __init__(self, name: str = "/sesame", overlays: bool = False) -> None:
         self._name, self._context = name, Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self.conversation = uuid.uuid4().hex  # set another name to start afresh
+        self.sightings = Sightings()  # of the last answer from `converse`
         self.node = rclpy.create_node(
-            f"sesame_client_{uuid.uuid4().hex[:8]}", context=self._context
+            f"sesame_client_{self.conversation[:8]}", context=self._context
         )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._find = ActionClient(self.node, Find, f"{name}/find")
+        self._converse = ActionClient(self.node, Converse, f"{name}/converse")
+        self._overlays: deque[Image] = deque(maxlen=4)
+        if overlays:
+            self.node.create_subscription(
+                Image, f"{name}/overlay", lambda drawn: self._overlays.append(drawn), 2
+            )
 
     def wait_until_ready(self, timeout: float = 120.0) -> bool:
+        """Whether the node has loaded its model, within `timeout` seconds."""
         return bool(self._find.wait_for_server(timeout))
 
     def find(
@@ -53,28 +67,68 @@ class SesameClient:
     ) -> Answer:
         """Always returns an Answer message, also when the node is not there or dies.
 
-        `not_before` is a Time message. `image` is RGB, to use in place of the camera.
+        `timeout` is in seconds. `not_before` is a Time message: only a frame taken since then is
+        used. `image` is (height, width, 3) uint8 RGB, to use in place of the camera. In the answer,
+        each mask is cropped to its `roi`, in pixels from the top left; `messages.answers.full_mask`
+        puts it back. Poses are in metres, in the optical frame: x right, y down, z forward.
         """
-        deadline = time.monotonic() + timeout + _GRACE_SECONDS
-        if not self.wait_until_ready(timeout):
-            return _failure(text, Answer.NOT_ACTIVE, f"{self._name} is not running")
-        left = max(deadline - _GRACE_SECONDS - time.monotonic(), 0.001)
-        query = Query(text=text, raw=raw, timeout=duration(left))
-        if not_before is not None:
-            query.not_before = not_before
-        if image is not None:
-            query.image = image_message(image, Header())
-        sent = self._find.send_goal_async(
-            Find.Goal(query=query), lambda news: on_stage(news.feedback.stage)
+        goal = Find.Goal(query=_query(text, not_before, image, raw))
+        return self._pursue(self._find, goal, Find.Result(), timeout, on_stage).answer
+
+    def converse(
+        self,
+        text: str,
+        *,
+        timeout: float = 30.0,
+        not_before: Any = None,
+        image: np.ndarray | None = None,
+        target_frame: str = "",
+        on_stage: Callable[[str], None] = lambda stage: None,
+    ) -> Answer:
+        """As `find`, but "yes" or "the left one" answers the node's last reply to this client.
+
+        Afterwards `sightings` holds the answer's objects, with ids that last between turns.
+        """
+        goal = Converse.Goal(
+            query=_query(text, not_before, image),
+            conversation=self.conversation,
+            target_frame=target_frame,
         )
-        if goal := self._wait(sent, deadline):
+        result = self._pursue(self._converse, goal, Converse.Result(), timeout, on_stage)
+        self.sightings = result.sightings
+        return result.answer
+
+    def overlay(self, answer: Answer) -> np.ndarray | None:
+        """The last answer drawn on its frame, (height, width, 3) uint8 RGB, if that has arrived."""
+        start, drawn = time.monotonic(), []
+        while time.monotonic() < start + (_DELIVERY_SECONDS if drawn else _GRACE_SECONDS):
+            self._executor.spin_once(0.02)
+            drawn = [each for each in self._overlays if each.header == answer.header]
+        return to_rgb(drawn[-1]) if drawn else None
+
+    def _pursue(
+        self, action: Any, goal: Any, blank: Any, timeout: float, on_stage: Callable[[str], None]
+    ) -> Any:
+        """The goal's result, or `blank` with the reason that there is none."""
+        deadline, text = time.monotonic() + timeout + _GRACE_SECONDS, goal.query.text
+        if not action.server_is_ready():
+            if not action.wait_for_server(timeout):
+                blank.answer = _failure(text, Answer.NOT_ACTIVE, f"{self._name} is not running")
+                return blank
+            time.sleep(_DELIVERY_SECONDS)
+        self._overlays.clear()
+        goal.query.timeout = duration(max(deadline - _GRACE_SECONDS - time.monotonic(), 0.001))
+        sent = action.send_goal_async(goal, lambda news: on_stage(news.feedback.stage))
+        if accepted := self._wait(sent, deadline):
             try:
-                if finished := self._wait(goal.get_result_async(), deadline):
-                    return finished.result.answer
+                if finished := self._wait(accepted.get_result_async(), deadline):
+                    return finished.result
             except KeyboardInterrupt:
-                self._wait(goal.cancel_goal_async(), time.monotonic() + _GRACE_SECONDS)
+                self._wait(accepted.cancel_goal_async(), time.monotonic() + _GRACE_SECONDS)
                 raise
-        return _failure(text, Answer.TIMEOUT, f"{self._name} did not answer within {timeout:g} s")
+        cause = f"{self._name} did not answer within {timeout:g} s"
+        blank.answer = _failure(text, Answer.TIMEOUT, cause)
+        return blank
 
     def _wait(self, future: Any, deadline: float) -> Any:
         while not future.done() and time.monotonic() < deadline:
@@ -83,6 +137,7 @@ class SesameClient:
 
     def close(self) -> None:
         self._find.destroy()
+        self._converse.destroy()
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.try_shutdown()
@@ -92,6 +147,15 @@ class SesameClient:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _query(text: str, not_before: Any, image: np.ndarray | None, raw: bool = False) -> Query:
+    query = Query(text=text, raw=raw)
+    if not_before is not None:
+        query.not_before = not_before
+    if image is not None:
+        query.image = image_message(image, Header())
+    return query
 
 
 def _failure(text: str, code: int, cause: str) -> Answer:

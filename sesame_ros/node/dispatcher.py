@@ -14,7 +14,7 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
 from sesame_ros import msg
 from sesame_ros.answer import Answer, Query
@@ -24,10 +24,11 @@ from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.node import outputs
 from sesame_ros.node.camera import Camera, Frame
 from sesame_ros.node.parameters import Parameters, Settings
-from sesame_ros.node.worker import Worker
+from sesame_ros.node.worker import Turn, Worker
 from sesame_ros.runtime.progress import Progress
 
 _TICK = 0.05
+MAX_NAME = 256  # characters of a conversation's name
 
 
 @dataclass(eq=False)
@@ -38,6 +39,8 @@ class Job:
     frame: Frame | None  # its own, or None for the camera's
     on_stage: Callable[[str], None]
     result: Future  # of a msg.Answer
+    turn: Turn | None = None
+    sightings: msg.Sightings | None = None  # set with the result
     arrived: float = field(default_factory=time.monotonic)
     stage: str = ""
 
@@ -59,6 +62,7 @@ class Dispatcher:
         self.running: Job | None = None
         self._busy = False  # the worker may still be winding down from a job that was answered
         self._ahead: Frame | None = None
+        self._ahead_seconds = 0.0  # that it took to encode
         self._tried_ahead: Frame | None = None
         self._from_worker: deque[Callable[[], None]] = deque()
         self._wake = node.create_guard_condition(self._drain)
@@ -68,7 +72,12 @@ class Dispatcher:
         )
         self._timer.cancel()
 
-    def submit(self, request: msg.Query, on_stage: Callable[[str], None] = lambda _: None) -> Job:
+    def submit(
+        self,
+        request: msg.Query,
+        on_stage: Callable[[str], None] = lambda _: None,
+        turn: Turn | None = None,
+    ) -> Job:
         settings, timeout = self._parameters.settings, nanoseconds(request.timeout) / 1e9
         job = Job(
             Query(request.text, request.raw, request.id or uuid.uuid4().hex, request.bare),
@@ -77,6 +86,7 @@ class Dispatcher:
             _own_frame(request),
             on_stage,
             Future(executor=self._node.executor),
+            turn,
         )
         try:
             if not self.active:
@@ -84,7 +94,11 @@ class Dispatcher:
             if timeout < 0:
                 raise SesameError("the timeout is negative", ErrorCode.BAD_QUERY)
             check_text(request.text, settings.max_characters)
-            understand(job.query)
+            if turn is None:  # in a conversation, "that one" may name something
+                understand(job.query)
+            elif len(str(turn.conversation)) > MAX_NAME:
+                cause = f"the conversation's name is over {MAX_NAME} characters"
+                raise SesameError(cause, ErrorCode.BAD_QUERY)
             if len(self.waiting) >= settings.max_waiting:
                 raise SesameError(
                     f"{len(self.waiting)} queries are waiting (max_waiting)", ErrorCode.BUSY
@@ -124,6 +138,9 @@ class Dispatcher:
             self.running = None
         answer, job.frame = messages.pop("answer"), None
         answer.latency = outputs.duration(time.monotonic() - job.arrived)
+        job.sightings = messages.pop("sightings", None) or msg.Sightings(id=answer.id)
+        if answer.reply:
+            messages["say"] = String(data=answer.reply)
         job.result.set_result(answer)
         for topic, message in {**messages, "answer": answer}.items():
             self._publishers[topic].publish(message)
@@ -150,12 +167,17 @@ class Dispatcher:
                 self.fail(job, SesameError(cause, ErrorCode.TIMEOUT))
             elif objection:
                 self._enter(job, "waiting_for_frame")
-            elif not self._busy:
+            elif not self._busy and not self._follows_another(job):
                 self._start(job, settings)
         if not self._jobs():
             self._timer.cancel()
             if self.active and settings.look_ahead and not self._busy:
                 self._look_ahead(settings)
+
+    def _follows_another(self, job: Job) -> bool:
+        """A "yes" must not overtake a request of its conversation that waits for a frame."""
+        name, earlier = job.turn and job.turn.conversation, self.waiting[: self.waiting.index(job)]
+        return bool(name) and any(it.turn and it.turn.conversation == name for it in earlier)
 
     def _start(self, job: Job, settings: Settings) -> None:
         self.waiting.remove(job)
@@ -176,21 +198,23 @@ class Dispatcher:
         watched = [
             topic for topic, each in self._publishers.items() if each.get_subscription_count()
         ]
-        self._run(
-            partial(self._worker.answer, job.query, job.frame, settings, progress, watched), done
-        )
+        work = (job.query, job.frame, settings, progress, watched, job.turn)
+        self._run(partial(self._worker.answer, *work), done)
 
     def _frame_for(self, job: Job, settings: Settings) -> Frame | None:
         ahead = self._ahead if settings.look_ahead else None
-        if ahead and (ahead.stamp or ahead.arrived) >= job.not_before:
+        if ahead and ahead.taken_since(job.not_before):
             newest = self.camera.newest
             in_order = newest and ahead.stamp <= newest.stamp  # not from before a jump back
-            if in_order and self.camera.age(ahead) <= settings.look_ahead_max_age:
+            # It is one encode old when it is ready, and two by the time that the next one is.
+            limit = settings.look_ahead_max_age
+            limit = 2 * self._ahead_seconds + 1 if limit < 0 else limit
+            if in_order and self.camera.age(ahead) <= limit:
                 return ahead
         return self.camera.newest
 
     def _look_ahead(self, settings: Settings) -> None:
-        frame = self.camera.newest
+        frame, start = self.camera.newest, time.monotonic()
         if frame is None or frame is self._tried_ahead:
             return
 
@@ -200,7 +224,7 @@ class Dispatcher:
 
         def done(work: ThreadFuture[Any]) -> None:
             if not work.exception() and self.active:  # a bad frame is reported to whoever asks
-                self._ahead = frame
+                self._ahead, self._ahead_seconds = frame, time.monotonic() - start
 
         self._tried_ahead = frame
         self._run(partial(self._worker.look_ahead, frame, settings, Progress(check=check)), done)

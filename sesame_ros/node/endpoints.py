@@ -1,7 +1,10 @@
-"""The four ways to ask: two topics, a service and an action. All go to the dispatcher."""
+"""The ways to ask: two topics, two services and two actions. All go to the dispatcher."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
@@ -10,57 +13,76 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 
-from sesame_ros.action import Find
+from sesame_ros import action, srv
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.msg import Answer, Query
 from sesame_ros.node.dispatcher import Dispatcher, Job
-from sesame_ros.srv import Ask
+from sesame_ros.node.worker import Turn
 
-_BACKLOG = 64  # above max_waiting, so that a burst is answered BUSY rather than dropped
-_RESULT_SECONDS = 30  # rclpy's default would hold every mask for a quarter of an hour
+# Queries that DDS holds for each endpoint until the executor takes them. Far above max_waiting,
+# so that a burst is answered BUSY rather than dropped. It is Fast DDS's own limit by default.
+BACKLOG = 400
+_COMMAND_TOPIC = Turn(("~/command",))  # not text, so that no caller's name can equal it
+
+
+def result_seconds(distribution: str) -> int:
+    """How long a finished goal's result is kept.
+
+    Before Jazzy the time runs from the goal's acceptance, so it must outlast the slowest query.
+    From Jazzy on it runs from the goal's end, and need not hold every mask for so long.
+    """
+    return 900 if distribution in ("humble", "iron") else 30
 
 
 class Endpoints:
     def __init__(self, node: Node, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._goals: dict[bytes, Job] = {}
-        waiting_together = ReentrantCallbackGroup()
-        node.create_subscription(String, "~/command", self._on_command, _BACKLOG)
-        node.create_subscription(Query, "~/query", self._on_query, _BACKLOG)
-        backlog = QoSProfile(depth=_BACKLOG)
-        node.create_service(
-            Ask, "~/ask", self._on_ask, qos_profile=backlog, callback_group=waiting_together
-        )
-        self._action = ActionServer(
-            node,
-            Find,
-            "~/find",
-            self._execute,
-            callback_group=waiting_together,
-            handle_accepted_callback=self._on_goal,
-            cancel_callback=self._on_cancel,
-            goal_service_qos_profile=backlog,
-            result_service_qos_profile=backlog,
-            cancel_service_qos_profile=backlog,
-            result_timeout=_RESULT_SECONDS,
-        )
+        waiting_together, backlog = ReentrantCallbackGroup(), QoSProfile(depth=BACKLOG)
+        node.create_subscription(String, "~/command", self._on_command, backlog)
+        node.create_subscription(Query, "~/query", self._on_query, backlog)
+        for kind, name in ((srv.Ask, "~/ask"), (srv.Converse, "~/converse")):
+            node.create_service(
+                kind, name, self._on_request, qos_profile=backlog, callback_group=waiting_together
+            )
+        self._actions = [
+            ActionServer(
+                node,
+                kind,
+                name,
+                partial(self._execute, kind),
+                callback_group=waiting_together,
+                handle_accepted_callback=partial(self._on_goal, kind),
+                cancel_callback=self._on_cancel,
+                goal_service_qos_profile=backlog,
+                result_service_qos_profile=backlog,
+                cancel_service_qos_profile=backlog,
+                result_timeout=result_seconds(os.environ.get("ROS_DISTRO", "")),
+            )
+            for kind, name in ((action.Find, "~/find"), (action.Converse, "~/converse"))
+        ]
+
+    def _submit(self, request: Any, on_stage: Callable[[str], None] = lambda _: None) -> Job:
+        """`request` is any service's request, or any action's goal."""
+        converses = hasattr(request, "conversation")
+        turn = Turn(request.conversation, request.target_frame.strip()) if converses else None
+        return self._dispatcher.submit(request.query, on_stage, turn)
 
     def _on_command(self, command: String) -> None:
-        self._dispatcher.submit(Query(text=command.data))
+        self._dispatcher.submit(Query(text=command.data), turn=_COMMAND_TOPIC)
 
     def _on_query(self, query: Query) -> None:
         self._dispatcher.submit(query)
 
-    async def _on_ask(self, request: Ask.Request, response: Ask.Response) -> Ask.Response:
-        response.answer = await self._dispatcher.submit(request.query).result
-        return response
+    async def _on_request(self, request: Any, response: Any) -> Any:
+        return await _filled(response, self._submit(request))
 
-    def _on_goal(self, goal: Any) -> None:
+    def _on_goal(self, kind: Any, goal: Any) -> None:
         def feedback(stage: str) -> None:
-            goal.publish_feedback(Find.Feedback(stage=stage))
+            goal.publish_feedback(kind.Feedback(stage=stage))
 
         goal.execute()
-        self._goals[_key(goal)] = self._dispatcher.submit(goal.request.query, feedback)
+        self._goals[_key(goal)] = self._submit(goal.request, feedback)
 
     def _on_cancel(self, goal: Any) -> CancelResponse:
         job = self._goals.get(_key(goal))
@@ -69,16 +91,23 @@ class Endpoints:
         self._dispatcher.fail(job, SesameError("the goal was cancelled", ErrorCode.CANCELLED))
         return CancelResponse.ACCEPT
 
-    async def _execute(self, goal: Any) -> Find.Result:
-        answer = await self._goals[_key(goal)].result
+    async def _execute(self, kind: Any, goal: Any) -> Any:
+        result = await _filled(kind.Result(), self._goals[_key(goal)])
         del self._goals[_key(goal)]
         if goal.is_cancel_requested:
             goal.canceled()
-        elif answer.outcome == Answer.ERROR:
+        elif result.answer.outcome == Answer.ERROR:
             goal.abort()
         else:
             goal.succeed()
-        return Find.Result(answer=answer)
+        return result
+
+
+async def _filled(response: Any, job: Job) -> Any:
+    response.answer = await job.result
+    if hasattr(response, "sightings"):
+        response.sightings = job.sightings
+    return response
 
 
 def _key(goal: Any) -> bytes:

@@ -5,22 +5,25 @@ from __future__ import annotations
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
-from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.lifecycle import TransitionCallbackReturn
 from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from sesame_ros.errors import as_sesame_error
 from sesame_ros.msg import Answer, Correction
 from sesame_ros.node.diagnostics import Diagnostics
 from sesame_ros.node.dispatcher import Dispatcher
-from sesame_ros.node.endpoints import Endpoints
+from sesame_ros.node.endpoints import BACKLOG, Endpoints
+from sesame_ros.node.lifecycle import RefusingLifecycleNode
 from sesame_ros.node.outputs import vision_msgs
 from sesame_ros.node.parameters import Parameters
 from sesame_ros.node.worker import Worker
 
 # Each topic's type, and how many messages it keeps for a slow subscriber.
 _OUTPUTS: dict[str, tuple[Any, int]] = {
-    "answer": (Answer, 64),
+    "answer": (Answer, BACKLOG),
+    "say": (String, 16),
     "correction": (Correction, 16),
     "mask": (Image, 4),
     "overlay": (Image, 2),
@@ -30,7 +33,7 @@ _OUTPUTS: dict[str, tuple[Any, int]] = {
 }
 
 
-class SesameNode(LifecycleNode):
+class SesameNode(RefusingLifecycleNode):
     def __init__(self) -> None:
         super().__init__("sesame")
         self.parameters, self.worker = Parameters(self), Worker()
@@ -45,7 +48,6 @@ class SesameNode(LifecycleNode):
             self, self.parameters, self.worker, publishers, self._diagnostics.record
         )
         self.create_timer(1.0, self._each_second, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._refuse_invalid_transitions()
 
     def start(self) -> bool:
         """With autostart, the service and the action appear only once the model is ready."""
@@ -80,8 +82,8 @@ class SesameNode(LifecycleNode):
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
         self.dispatcher.stop("the node was shut down")
-        if self.worker.engine:
-            self.worker.thread.submit(self.worker.unload).result()
+        if self.worker.engine:  # not waited for: the answers above must go out now
+            self.worker.thread.submit(self.worker.unload)
         self.parameters.model_is_loaded = False
         return TransitionCallbackReturn.SUCCESS
 
@@ -91,18 +93,3 @@ class SesameNode(LifecycleNode):
         if self.dispatcher.active:
             self.dispatcher.camera.listen()
         self._diagnostics.publish(self.dispatcher, self.worker, self.parameters.settings)
-
-    def _refuse_invalid_transitions(self) -> None:
-        """rclpy raises from the service instead, and the caller gets no response."""
-        service = next(each for each in self.services if each.srv_name.endswith("/change_state"))
-        change_state = service.callback
-
-        def guarded(request: Any, response: Any) -> Any:
-            try:
-                return change_state(request, response)
-            except RuntimeError as error:
-                self.get_logger().warning(f"Refused a lifecycle transition: {error}")
-                response.success = False
-                return response
-
-        service.callback = guarded

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Vector3
 from sensor_msgs.msg import Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
@@ -80,6 +80,28 @@ def answer_message(answer: Answer, header: Header) -> msg.Answer:
         warnings=answer.warnings,
         **{name: _text(getattr(answer, name)) for name in texts},
     )
+
+
+def sightings_message(answer: Answer, message: msg.Answer, target_frame: str) -> msg.Sightings:
+    """`message` is the answer's. Objects are located only if the target frame is the camera's."""
+    header = message.header
+
+    def sighting(id_: int, instance: msg.Instance) -> msg.Sighting:
+        seen = msg.Sighting(id=int(id_), header=header, instance=instance, views=1)
+        if instance.has_3d and target_frame in ("", header.frame_id):
+            seen.located, seen.size = True, instance.size
+            seen.pose = PoseStamped(header=header, pose=instance.pose)
+            seen.viewpoint = PoseStamped(header=header)
+        return seen
+
+    listed = {
+        role: [
+            sighting(plain.id, instance)
+            for plain, instance in zip(getattr(answer, role), getattr(message, role), strict=True)
+        ]
+        for role in ("instances", "alternatives")
+    }
+    return msg.Sightings(id=message.id, **listed)
 
 
 def correction_message(answer: msg.Answer) -> msg.Correction:

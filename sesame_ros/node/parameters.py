@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import Field, dataclass, field, fields, replace
+from difflib import get_close_matches
 from typing import Any
 
 from rcl_interfaces.msg import (
@@ -14,6 +15,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from sesame_ros.engines.conversation import LIFETIME, MAX_CONVERSATIONS
 from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import SesameError
 from sesame_ros.language.command import MAX_CHARACTERS
@@ -58,7 +60,20 @@ class Settings:
     )
     look_ahead: bool = _parameter(False, "encode the newest frame while idle")
     look_ahead_max_age: float = _parameter(
-        4.0, "seconds for which such a frame is preferred to the newest", 0.0, _DAY
+        -1.0,
+        "seconds for which such a frame is preferred to the newest; "
+        "below 0: twice the time that it took to encode, and a second",
+        -1.0,
+        _DAY,
+    )
+    rectified: bool = _parameter(
+        False, "the image has no lens distortion, though its topic's name does not hold 'rect'"
+    )
+    max_conversations: int = _parameter(
+        MAX_CONVERSATIONS, "conversations that are remembered; the idlest makes room", 1, 10000
+    )
+    conversation_lifetime: float = _parameter(
+        LIFETIME, "seconds of silence after which a conversation is forgotten", 0.0, _DAY
     )
     max_waiting: int = _parameter(16, "queries that may wait; more are answered BUSY", 1, 10000)
     max_characters: int = _parameter(MAX_CHARACTERS, "length of a query's text", 1, 100000)
@@ -98,6 +113,13 @@ class Parameters:
         node.add_on_set_parameters_callback(self._check)
         for name, about in _FIELDS.items():
             node.declare_parameter(name, about.default, _descriptor(about))
+        # rclpy ignores these in silence, and has no public way to list them.
+        for name in node._parameter_overrides:
+            if not node.has_parameter(name) and not name.startswith("qos_overrides."):
+                hint = "".join(
+                    f"; did you mean {it}?" for it in get_close_matches(name, _FIELDS, 1)
+                )
+                node.get_logger().warning(f"Ignoring the unknown parameter {name!r}{hint}")
 
     @property
     def options(self) -> Options:

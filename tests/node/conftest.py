@@ -37,15 +37,22 @@ def denied(release):
     return _golden(release, "02-corrected")
 
 
-@pytest.fixture(scope="module")
-def _node(release, tmp_path_factory):
+@pytest.fixture(scope="session")
+def _shared_node(release, tmp_path_factory):
     with running(tmp_path_factory.mktemp("node"), model=release, frame_wait=0.5) as live:
         yield live
 
 
+@pytest.fixture(scope="module")
+def _node(_shared_node):
+    """Each file starts with no camera frame."""
+    assert _shared_node.change("deactivate") and _shared_node.change("activate")
+    return _shared_node
+
+
 @pytest.fixture
 def node(_node):
-    """One node for each file, so every test also shows that it survived the tests before."""
+    """One node for nearly all, so every test also shows that it survived the tests before."""
     _node.pause(0.1)
     _node.heard.clear()
     return _node

@@ -177,13 +177,44 @@ def test_depth_that_trails_its_image_is_waited_for(node, found, camera):
         assert node.result(result).result.answer.instances[0].pose.position.z == pytest.approx(2)
 
 
-def test_look_ahead_leaves_no_encoding_for_the_query(node, found, camera):
-    node.set(look_ahead=True, look_ahead_max_age=60, max_frame_age=60)
-    camera(frame(np.roll(found.pixels, 1, 0), 50))
+def test_the_very_first_depth_is_waited_for_and_may_be_compressed(node, found):
+    assert node.change("deactivate") and node.change("activate")
+    png = cv2.imencode(".png", np.full(found.mask.shape, 1500, np.uint16))[1].tobytes()
+    packed = CompressedImage(format="16UC1; compressedDepth", data=array("B", bytes(12) + png))
+    packed.header.stamp.sec = 47
+    with (
+        node.publisher(CompressedImage, "depth/compressedDepth") as depth,
+        node.publisher(CameraInfo, "camera_info") as info,
+        node.publisher(Image, "image") as camera,
+    ):
+        info(camera_info(*found.mask.shape[::-1]))
+        node.health()  # by now the node has seen who publishes
+        result = node.send(**found.of_camera, not_before=Time(sec=47)).get_result_async()
+        camera(frame(found.pixels, 47))
+        depth(packed)
+        answer = node.result(result).result.answer
+    assert answer.instances[0].pose.position.z == pytest.approx(1.5)
+
+
+def test_not_before_on_the_wall_clock_holds_in_simulated_time(node, found, camera):
+    node.set(use_sim_time=True)
+    camera(frame(found.pixels, 48))
+    result = node.send(**found.of_camera, not_before=node.now()).get_result_async()
+    camera(frame(found.pixels, 49))
+    assert node.result(result).result.answer.header.stamp.sec == 49
+    node.set(use_sim_time=False)
+
+
+def test_by_default_a_slow_look_ahead_leaves_no_encoding_for_the_query(node, found, camera):
+    slow, stages = found.pixels.copy(), []
+    slow[0, 0] = 1, 2, 3
+    node.set(look_ahead=True)
+    camera(frame(slow, 50))
     node.pause(3)
-    stages = []
+    camera(frame(found.pixels, 51))
     goal = node.send(**found.of_camera, feedback=lambda news: stages.append(news.feedback.stage))
-    assert node.result(goal.get_result_async()).result.answer.header.stamp.sec == 50
+    answer = node.result(goal.get_result_async()).result.answer
     node.set(look_ahead=False)
+    assert answer.header.stamp.sec == 50
     assert "see" in stages
     assert "encode" not in stages

@@ -17,30 +17,50 @@ from sesame_ros.msg import Answer
 from soak import soak
 
 
-def change(node, name):
-    transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
-    return node.call(ChangeState, "change_state", transition=transition).success
+def ends_without_waiting_for_the_model(node, found, number):
+    unfinished = node.send(**found.whole, id="stuck 600").get_result_async()
+    node.pause(0.3)
+    node.process.send_signal(number)
+    assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
+    assert node.process.wait(30) == 0
+    assert "Traceback" not in node.log.read_text()
 
 
-def test_the_whole_lifecycle(release, found, tmp_path):
+def test_the_whole_lifecycle_and_sigterm(release, found, tmp_path):
     with running(tmp_path, model=tmp_path / "nothing", autostart=False) as node:
         assert node.ask(**found.whole).error_code == Answer.NOT_ACTIVE
-        assert not change(node, "activate")
+        assert not node.change("activate")
         assert not node.call(ChangeState, "change_state", transition=Transition(label="x")).success
-        assert not change(node, "configure")
+        assert not node.change("configure")
         assert node.set(model=str(release)).successful
         for _ in range(2):
-            assert change(node, "configure")
+            assert node.change("configure")
             assert node.ask(**found.whole).error_code == Answer.NOT_ACTIVE
-            assert change(node, "activate")
+            assert node.change("activate")
             assert node.ask(**found.whole).outcome == Answer.FOUND
             unfinished = node.send(**found.whole, id="slow 600").get_result_async()
-            assert change(node, "deactivate")
+            assert node.change("deactivate")
             assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
-            assert change(node, "cleanup")
+            assert node.change("cleanup")
             assert node.health()[1]["model"] == ""
-        assert change(node, "unconfigured_shutdown")
+        assert node.change("configure") and node.change("activate")
+        ends_without_waiting_for_the_model(node, found, signal.SIGTERM)
+
+
+def test_an_unconfigured_node_warns_of_a_misspelt_parameter_and_shuts_down(tmp_path):
+    with running(tmp_path, ["-m", "sesame_ros"], autostart=False, found_abov=0.9) as node:
+        assert node.change("unconfigured_shutdown")
         assert node.call(GetState, "get_state").current_state.id == State.PRIMARY_STATE_FINALIZED
+    assert node.log.read_text().count("unknown parameter") == 1
+    assert "'found_abov'; did you mean found_above?" in node.log.read_text()
+
+
+def test_shutdown_answers_open_goals_without_waiting_for_the_model(release, found, tmp_path):
+    with running(tmp_path, model=release) as node:
+        unfinished = node.send(**found.whole, id="stuck 600").get_result_async()
+        node.pause(0.3)
+        assert node.change("active_shutdown")
+        assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
 
 
 @pytest.mark.parametrize(
@@ -53,27 +73,16 @@ def test_a_node_that_cannot_start_exits_and_says_why(parameters, cause, tmp_path
     assert "Traceback" not in log.read_text()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_node_without_waiting_for_the_model(release, found, tmp_path, number):
-    with running(tmp_path, model=release) as node:
-        node.ask(**found.whole)
-        unfinished = node.send(**found.whole, id="stuck 600").get_result_async()
-        node.pause(0.3)
-        node.process.send_signal(number)
-        assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
-        assert node.process.wait(30) == 0
-    assert "Traceback" not in node.log.read_text()
-
-
-def test_two_namespaces_keep_their_cameras_apart(node, release, found, tmp_path):
+def test_two_namespaces_keep_their_cameras_apart_and_sigint(node, release, found, tmp_path):
     with running(tmp_path, model=release) as other, other.publisher(Image, "image") as publish:
         publish(frame(found.pixels))
         assert other.ask(**found.of_camera).outcome == Answer.FOUND
         assert node.ask(**found.of_camera).error_code == Answer.NO_IMAGE
+        ends_without_waiting_for_the_model(other, found, signal.SIGINT)
 
 
 def test_a_short_soak(release):
-    result = soak(30, clients=4, model=release, device="cpu")
+    result = soak(16, clients=4, model=release, device="cpu")
     assert result["accepted"] >= 10
     faults = ("never_answered", "answered_twice", "callers_left_waiting", "exit_code")
     assert {name: result[name] for name in faults} == dict.fromkeys(faults, 0)

@@ -7,10 +7,13 @@ import pytest
 from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rclpy.action import ActionClient
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image
 
 from helpers import iou
 from rig import query
+from sesame_ros.action import Find
 from sesame_ros.answer import Outcome
 from sesame_ros.errors import ErrorCode
 from sesame_ros.messages.answers import full_mask
@@ -135,6 +138,21 @@ def test_a_full_queue_says_busy(node, found):
     assert node.health()[1]["queue"] == "16"
     running.cancel_goal_async()
     assert {finish(node, goal)[1].outcome for goal in queued} == {Answer.FOUND}
+
+
+def test_every_query_of_a_burst_is_answered(node):
+    deep = QoSProfile(depth=1000)
+    find = ActionClient(node.node, Find, "sesame/find", goal_service_qos_profile=deep)
+    publisher = node.node.create_publisher(Query, "sesame/query", deep)
+    node.until(lambda: publisher.get_subscription_count() and find.server_is_ready())
+    node.pause(0.3)
+    for number in range(300):
+        publisher.publish(Query(text="the mug", id=str(number)))
+    goals = [find.send_goal_async(Find.Goal(query=Query(text="the mug"))) for _ in range(100)]
+    node.until(lambda: len(node.heard["answer"]) == 400 and all(each.done() for each in goals), 60)
+    assert len({each.id for each in node.heard["answer"]}) == 400
+    find.destroy()
+    node.node.destroy_publisher(publisher)
 
 
 def test_diagnostics_report_a_model_fault_until_it_recovers(node, found):
