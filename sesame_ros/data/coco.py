@@ -53,6 +53,8 @@ def annotation_files(root: Path) -> dict[str, list[Path]]:
             continue
         if path.name.startswith(_NOT_OBJECTS) and any(path.parent.glob("instances*.json")):
             continue
+        if any(path.parent.glob("*refs(*")):  # a referring dataset labels only what it refers to
+            continue
         content = path.read_bytes() if path.is_file() else b""
         if b'"images"' in content and (b'"annotations"' in content or b'"categories"' in content):
             words = re.findall("[a-z]+", " ".join(parts).lower())

@@ -58,6 +58,9 @@ class EvalJob:
                 digest.update(f"{file.name} {file.stat().st_size}".encode())
                 with file.open("rb") as opened:
                     digest.update(opened.read(32 << 20))
+        if self.options.objects:  # more may have been taught since
+            for file in sorted(filter(Path.is_file, Path(self.options.objects).rglob("*"))):
+                digest.update(file.read_bytes())
         named = {
             k: v
             for k, v in asdict(self.options).items()

@@ -205,5 +205,10 @@ def test_the_robot_data(shared, name, true, false):
     assert all(sample.has_masks for sample in samples)
 
 
+def test_a_referring_dataset_is_not_taken_for_an_export(shared):
+    with pytest.raises(DataError, match="holds no dataset"):
+        datasets.load(shared / "data/refer_seg")
+
+
 def test_cocos_own_layout(shared):
     assert len(coco.read_folder(shared / "data/coco").photos) == 250
