@@ -95,7 +95,8 @@ def _one_bar(shown: tqdm[Any] | None) -> type[tqdm[Any]]:
 
     class Silent(tqdm):  # type: ignore[type-arg]
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)  # a disabled bar does not count
+            super().__init__(*arguments, **options)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)
