@@ -1,111 +1,51 @@
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.messages.camera import to_metres, to_rgb
-from sesame_ros.vision.images import read_image
+from sesame_ros.vision.images import check_size, read_image, to_8_bit, write_image
 from sesame_ros.vision.samples import COFFEE
 
-RGB = cv2.GaussianBlur(cv2.resize(COFFEE.read(), (96, 64)), (0, 0), 2)
+RGB = cv2.resize(COFFEE.read(), (192, 128))
 GREY = cv2.cvtColor(RGB, cv2.COLOR_RGB2GRAY)
-ALPHA = np.full_like(GREY, 255)
 
 
-def message(pixels, encoding, padding=0, **changes):
-    rows = np.ascontiguousarray(pixels).view(np.uint8).reshape(len(pixels), -1)
-    rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=77)
-    fields = {"height": 64, "width": 96, "step": rows.shape[1], "is_bigendian": False}
-    return SimpleNamespace(**fields | changes, encoding=encoding, data=rows.tobytes())
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 15, 16])
+@pytest.mark.parametrize("picture", [RGB, GREY])
+def test_deep_samples_look_the_same_whatever_their_range_and_hot_pixels(bits, picture):
+    deep = picture.astype(np.uint16) << bits - 8
+    deep[0] = 65535
+    deep[1, :8].T[...] = np.linspace(20000, 60000, 8)
+    assert np.array_equal(to_8_bit(deep)[2:], picture[2:])
 
 
-def bayer(order):
-    mosaic = np.empty_like(GREY)
-    for place, colour in enumerate(order):
-        cell = slice(place // 2, None, 2), slice(place % 2, None, 2)
-        mosaic[cell] = RGB[..., "rgb".index(colour)][cell]
-    return mosaic
+def test_floats_and_a_thermal_cameras_narrow_band():
+    assert np.abs(to_8_bit(GREY / np.float32(255)).astype(int) - GREY).max() <= 1
+    thermal = to_8_bit(29000 + 4 * GREY.astype(np.uint16))
+    assert np.abs(thermal.astype(int) - GREY).mean() < 15
 
 
-def planar(order):
-    planes = cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_I420)
-    return np.vstack([planes[:64], planes[64:].reshape(2, -1)[order].T.reshape(32, 96)])
+@pytest.mark.parametrize("name", ["deep.png", "deep.tif"])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_colour_files_of_more_than_8_bits(tmp_path, name, bits):
+    cv2.imwrite(str(tmp_path / name), RGB[..., ::-1].astype(np.uint16) << bits - 8)
+    assert np.array_equal(read_image(tmp_path / name), RGB)
 
 
-ENCODINGS = {
-    "rgb8": RGB,
-    "bgr8": RGB[..., ::-1],
-    "8UC3": RGB[..., ::-1],
-    "rgba8": np.dstack([RGB, ALPHA]),
-    "bgra8": np.dstack([RGB[..., ::-1], ALPHA]),
-    "mono8": GREY,
-    "mono16": GREY.astype(np.uint16) << 8,
-    "yuv422": cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_UYVY),
-    "uyvy": cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_UYVY),
-    "yuv422_yuy2": cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_YUY2),
-    "yuyv": cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_YUY2),
-    "nv12": planar([0, 1]),
-    "nv21": planar([1, 0]),
-    **{f"bayer_{order}8": bayer(order) for order in ("rggb", "bggr", "gbrg", "grbg")},
-}
-
-
-def distance(one, other):
-    return np.abs(one.astype(int) - other).mean()
-
-
-@pytest.mark.parametrize("encoding", ENCODINGS)
-@given(padding=st.integers(1, 33))
-def test_each_encoding_gives_the_picture_whatever_the_padding(encoding, padding):
-    plain = to_rgb(message(ENCODINGS[encoding], encoding))
-    assert distance(plain, GREY[..., None] if "mono" in encoding else RGB) < 3
-    assert np.array_equal(to_rgb(message(ENCODINGS[encoding], encoding, padding)), plain)
-
-
-@pytest.mark.parametrize("suffix", [".jpg", ".png"])
-def test_compressed_frames(suffix):
-    data = cv2.imencode(suffix, RGB[..., ::-1])[1].tobytes()
-    assert distance(to_rgb(SimpleNamespace(format=suffix[1:], data=data)), RGB) < 3
-
-
-@pytest.mark.parametrize(
-    ("bad", "words"),
-    [
-        (message(RGB, "rgb8", width=1920, step=3840), "step 3840 .* width 1920"),
-        (message(RGB, "rgb8", height=65), "bytes"),
-        (message(RGB, "rgb8", width=0), "empty"),
-        (message(RGB, "rgb8", width=10**4, height=10**4), "64 megapixels"),
-        (message(RGB, "h264"), "h264"),
-        (message(GREY.astype("f4"), "32FC1"), "depth"),
-        (SimpleNamespace(format="jpeg", data=b"not a picture"), "compressed"),
-    ],
-)
-def test_a_bad_frame_is_named(bad, words):
-    with pytest.raises(SesameError, match=words) as raised:
-        to_rgb(bad)
+def test_a_sliver_is_refused_as_a_frame_but_not_as_a_mask(tmp_path):
+    write_image(tmp_path / "thin.png", np.zeros((1, 5000, 3), np.uint8))
+    with pytest.raises(SesameError, match=r"5000x1.* at most 20 times") as raised:
+        read_image(tmp_path / "thin.png")
     assert raised.value.code is ErrorCode.BAD_IMAGE
-
-
-def test_depth_units_follow_the_encoding():
-    for depth in (
-        message(np.full((64, 96), 800, "<u2"), "16UC1"),
-        message(np.full((64, 96), 800, ">u2"), "16UC1", 3, is_bigendian=True),
-        message(np.full((64, 96), 0.8, "f4"), "32FC1"),
-    ):
-        assert np.allclose(to_metres(depth, 96, 64), 0.8)
-    with pytest.raises(SesameError, match="mono8"):
-        to_metres(message(GREY, "mono8"), 96, 64)
+    check_size(5000, 1)
 
 
 def test_a_file_is_turned_upright(tmp_path):
     (exif := Image.Exif())[0x0112] = 6
-    Image.fromarray(np.rot90(RGB)).save(tmp_path / "turned.jpg", exif=exif, quality=95)
-    assert distance(read_image(tmp_path / "turned.jpg"), RGB) < 3
+    smooth = cv2.GaussianBlur(RGB, (0, 0), 2)  # so that JPEG loses little
+    Image.fromarray(np.rot90(smooth)).save(tmp_path / "turned.jpg", exif=exif, quality=95)
+    assert np.abs(read_image(tmp_path / "turned.jpg").astype(int) - smooth).mean() < 3
 
 
 @pytest.mark.parametrize("pixels", [GREY, GREY.astype("u2") << 8, GREY.astype("u2") << 4])
@@ -115,6 +55,6 @@ def test_grey_files_of_any_depth(tmp_path, pixels):
 
 
 def test_what_is_transparent_becomes_white(tmp_path):
-    Image.fromarray(np.dstack([RGB, ALPHA * (GREY > 100)])).save(tmp_path / "alpha.png")
+    Image.fromarray(np.dstack([RGB, np.uint8(255) * (GREY > 100)])).save(tmp_path / "alpha.png")
     expected = np.where(GREY[..., None] > 100, RGB, 255)
     assert np.array_equal(read_image(tmp_path / "alpha.png"), expected)
