@@ -37,7 +37,7 @@ class _Outline:
     @classmethod
     def of(cls, instance: Instance) -> _Outline:
         (x, y, width, height), (rows, columns) = instance.bbox, instance.mask.shape
-        area = max(np.count_nonzero(instance.mask), 1) / instance.mask.size
+        area = max(int(np.count_nonzero(instance.mask)), 1) / instance.mask.size
         return cls(x / columns, y / rows, (x + width) / columns, (y + height) / rows, area)
 
     @property

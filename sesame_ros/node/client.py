@@ -100,7 +100,8 @@ class SesameClient:
 
     def overlay(self, answer: Answer) -> np.ndarray | None:
         """The last answer drawn on its frame, (height, width, 3) uint8 RGB, if that has arrived."""
-        start, drawn = time.monotonic(), []
+        start = time.monotonic()
+        drawn: list[Image] = []
         while time.monotonic() < start + (_DELIVERY_SECONDS if drawn else _GRACE_SECONDS):
             self._executor.spin_once(0.02)
             drawn = [each for each in self._overlays if each.header == answer.header]

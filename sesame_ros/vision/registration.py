@@ -29,7 +29,7 @@ class Match:
 
 def overlap(one: np.ndarray, other: np.ndarray) -> float:
     """Intersection over union of two boolean masks."""
-    return np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1)
+    return int(np.count_nonzero(one & other)) / max(int(np.count_nonzero(one | other)), 1)
 
 
 class ViewChange:

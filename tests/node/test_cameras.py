@@ -70,13 +70,21 @@ def test_a_corrupt_compressed_frame_fails_until_a_good_one_comes(node, found):
         assert node.ask(**found.of_camera).reply == found.reply
 
 
+@pytest.fixture(scope="module")
+def two_frames(found, release_engine):
+    """Each with the answer that it gets with no node."""
+    return [
+        (pixels, release_engine.ask(release_engine.observe(pixels), Query(**found.of_camera)))
+        for pixels in (found.pixels, found.pixels[:, ::-1])
+    ]
+
+
 @pytest.mark.parametrize("stamps", [(7, 7), (0, 0), (10, 0)])
-def test_each_frame_is_answered_from_its_own_pixels(node, found, camera, release_engine, stamps):
+def test_each_frame_is_answered_from_its_own_pixels(node, found, camera, two_frames, stamps):
     presences = []
-    for pixels, stamp in zip((found.pixels, found.pixels[:, ::-1]), stamps, strict=True):
+    for (pixels, offline), stamp in zip(two_frames, stamps, strict=True):
         camera(frame(pixels, stamp))
         answer = node.ask(**found.of_camera)
-        offline = release_engine.ask(release_engine.observe(pixels), Query(**found.of_camera))
         assert (answer.header.stamp.sec, answer.reply) == (stamp, offline.reply)
         assert iou(np.array(node.next("mask").data) > 0, offline.mask.ravel()) >= 0.999
         presences.append((offline.reply, offline.mask.sum()))

@@ -82,7 +82,7 @@ def test_two_namespaces_keep_their_cameras_apart_and_sigint(node, release, found
 
 
 def test_a_short_soak(release):
-    result = soak(16, clients=4, model=release, device="cpu")
+    result = soak(30, clients=4, model=release, device="cpu")
     assert result["accepted"] >= 10
     faults = ("never_answered", "answered_twice", "callers_left_waiting", "exit_code")
     assert {name: result[name] for name in faults} == dict.fromkeys(faults, 0)

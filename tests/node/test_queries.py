@@ -11,7 +11,9 @@ from rclpy.action import ActionClient
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image
 
+from blobs import table
 from helpers import iou
+from live import frame
 from rig import query
 from sesame_ros.action import Find
 from sesame_ros.answer import Outcome
@@ -20,6 +22,8 @@ from sesame_ros.messages.answers import full_mask
 from sesame_ros.messages.camera import to_mask, to_rgb
 from sesame_ros.msg import Answer, Query
 from sesame_ros.node.client import SesameClient
+
+QUICK = {"text": "the mug", "image": frame(table(("red", "mug", 99, 99, 20)))}
 
 
 def finish(node, goal):
@@ -117,11 +121,11 @@ def test_work_that_finishes_after_its_cancel_publishes_nothing(node, found, deni
     assert [to_mask(mask).any() for mask in node.heard["mask"]] == [False]
 
 
-def test_a_cancel_at_any_moment_leaves_one_terminal_state(node, found):
-    latency = node.ask(**found.whole).latency.nanosec / 1e9
+def test_a_cancel_at_any_moment_leaves_one_terminal_state(node):
+    latency = node.ask(**QUICK, id="slow 0.05").latency.nanosec / 1e9
     ends = {GoalStatus.STATUS_SUCCEEDED: Answer.NONE, GoalStatus.STATUS_CANCELED: Answer.CANCELLED}
     for number in range(30):
-        goal = node.send(**found.whole, id=f"race {number}")
+        goal = node.send(**QUICK, id=f"slow 0.0500{number:02}")
         node.pause(latency * number / 20)
         accepted = bool(node.result(goal.cancel_goal_async()).goals_canceling)
         status, answer = finish(node, goal)
@@ -133,7 +137,7 @@ def test_a_cancel_at_any_moment_leaves_one_terminal_state(node, found):
 
 def test_a_full_queue_says_busy(node, found):
     running = hold_up(node, found, "slow 600")
-    queued = [node.send(**found.whole) for _ in range(16)]
+    queued = [node.send(**QUICK) for _ in range(16)]
     assert node.ask(**found.whole).error_code == Answer.BUSY
     assert node.health()[1]["queue"] == "16"
     running.cancel_goal_async()
