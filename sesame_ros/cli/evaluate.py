@@ -15,6 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help=f"{flags.DATASET_HELP}; or a bag")
     flags.add_selection_flags(parser)
     flags.add_endpoint_flags(parser, "judge", "that scores Say")
+    parser.add_argument(
+        "--converse", action="store_true", help="also score two more turns with a scripted speaker"
+    )
     controls = parser.add_argument_group("controls, for a folder")
     controls.add_argument(
         "--shuffle-photos", action="store_true", help="give each query another's photo"
@@ -52,7 +55,8 @@ def run(args: Namespace) -> int:
     if args.questions:
         scores: dict[str, Any] | None = job.survey(args.questions, args.image_topic, args.every)
     else:
-        scores = job.score(judge, args.truth, args.rerun, args.shuffle_photos, args.swap_seg)
+        extras = args.shuffle_photos, args.swap_seg, args.converse
+        scores = job.score(judge, args.truth, args.rerun, *extras)
     if scores is None:  # another process reports
         return 0
     (args.out / "metrics.json").write_text(json.dumps(scores, indent=2) + "\n")

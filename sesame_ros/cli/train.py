@@ -25,11 +25,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from sesame_training.recipe import MatcherRecipe, read_recipe
+    from sesame_training.recipe import CommandsRecipe, MatcherRecipe, read_recipe
 
     recipe = read_recipe(args.recipe, args.set + [f"steps={args.steps}"] * bool(args.steps))
     if not args.data.is_dir():
         raise DataError(f"--data {args.data} is not a folder")
+    if isinstance(recipe, CommandsRecipe):
+        from sesame_training.commands.run import train_commands
+
+        train_commands(recipe, args.data, args.out)
+        print(f"Wrote {args.out}; copy its tagger to sesame_ros/weights/commands to use it")
+        return
     places = args.data, args.out, args.cache or args.out / "cache"
     if isinstance(recipe, MatcherRecipe):
         from sesame_training.matcher.run import train_matcher

@@ -156,14 +156,13 @@ class SesameEngine(Engine):
         answer = Answer(Outcome.REPLY, reply=text, expression=command.expression)
         if not replies[0].finished:
             answer.warnings.append(f"the reply was cut off at {self.manner.max_tokens} tokens")
-        wants_mask = bool(re.search(r"\bsegment|\bmask\b", command.text.lower()))
         if masks := self.masks(scene, replies[0], progress):
             answer.outcome, answer.presence = Outcome.FOUND, max(presence, 0.5)
             label = command.text if command.kind is not Kind.FIND else command.expression
             answer.instances = [Instance(label, answer.presence, mask) for mask in masks]
         elif replies[0].seg_states:
             answer.outcome, answer.presence = Outcome.ABSENT, min(1 - presence, _JUST_BELOW_HALF)
-        elif wants_mask or (command.kind is not Kind.QUESTION and is_denial(text)):
+        elif command.wants_mask or (command.kind is not Kind.QUESTION and is_denial(text)):
             answer.outcome, answer.presence = Outcome.ABSENT, min(presence, _JUST_BELOW_HALF)
             answer.alternatives = self._verified(scene, text, command.expression, progress)
         if not query.raw and answer.outcome is Outcome.ABSENT:

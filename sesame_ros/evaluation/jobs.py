@@ -22,6 +22,7 @@ from sesame_ros.engines.sesame import SesameEngine
 from sesame_ros.errors import DataError
 from sesame_ros.evaluation import controls, runner, say, survey
 from sesame_ros.evaluation.chat import Endpoint, Remembered
+from sesame_ros.evaluation.conversation import DialogueFiles
 from sesame_ros.evaluation.predictions import PredictionFiles
 from sesame_ros.evaluation.report import write_report
 from sesame_ros.options import Options
@@ -93,12 +94,15 @@ class EvalJob:
         rerun: bool = False,
         shuffle_photos: bool = False,
         swap_seg: bool = False,
+        converse: bool = False,
     ) -> dict[str, Any] | None:
         """Under accelerate, all processes share `out`, and only the first returns scores."""
         bag = Bag(self.data) if is_bag(self.data) else None
         recorded = bag is not None and bool(bag.topics_of(ANSWER)) and not rerun
         if truth and not recorded:
             raise DataError(f"--truth is for a bag with recorded answers, and {self.data} has none")
+        if converse and (recorded or shuffle_photos):
+            raise DataError("--converse needs the model's own answers, about the right photos")
         if bag and (shuffle_photos or swap_seg):
             raise DataError("--shuffle-photos and --swap-seg need a folder, not a bag")
         source, notes = self._source(truth) if truth else self._source(self.data, bag), []
@@ -120,10 +124,10 @@ class EvalJob:
             raise DataError(
                 f"--swap-seg needs a SESAME model, and {self.options.model} writes no [SEG]"
             )
+        dialogues = DialogueFiles(self.out, source, state.process_index) if converse else None
         if not recorded:
-            runner.predict(
-                lambda: self.engine, source, files, state.process_index, state.num_processes
-            )
+            share = state.process_index, state.num_processes
+            runner.predict(lambda: self.engine, source, files, *share, dialogues)
         state.wait_for_everyone()
         state.destroy_process_group()
         if not state.is_main_process:
@@ -141,6 +145,7 @@ class EvalJob:
         predictions = runner.collect(source, files)
         scores = {"model": model, "data": self.data.resolve().name, "notes": notes}
         scores |= runner.evaluate(source, predictions, raters)
+        scores |= dialogues.scores() if dialogues else {}
         if swap_seg and isinstance(engine := self.engine, SesameEngine):
             probe = controls.probe(
                 engine, source.samples, lambda photo: engine.observe(read_image(photo))

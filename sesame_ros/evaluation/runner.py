@@ -15,6 +15,7 @@ from sesame_ros.data.samples import by_photo
 from sesame_ros.data.sources import QuerySource
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation import metrics, say
+from sesame_ros.evaluation.conversation import DialogueFiles, converse
 from sesame_ros.evaluation.predictions import Prediction, PredictionFiles, score, write
 
 if TYPE_CHECKING:
@@ -29,9 +30,15 @@ def predict(
     files: PredictionFiles,
     process: int = 0,
     processes: int = 1,
+    dialogues: DialogueFiles | None = None,
 ) -> None:
-    """Answer this process's share of the photos, skipping what an earlier run answered."""
+    """Answer this process's share of the photos, skipping what an earlier run answered.
+
+    With `dialogues`, a scripted speaker carries on from each answer, on the same scene.
+    """
     done = {prediction.id for prediction in files.current(source) if not prediction.error}
+    if dialogues:
+        done &= dialogues.finished().keys()
     share = list(by_photo(source.samples))[process::processes]
     due = {
         photo: left for photo, group in share if (left := [s for s in group if s.id not in done])
@@ -53,6 +60,8 @@ def predict(
                     else engine.ask(scene, query)
                 )
                 write(file, replace(score(sample, answer), digest=source.digest(sample)))
+                if dialogues and not isinstance(scene, SesameError):
+                    dialogues.add(converse(engine, scene, sample, answer))
                 bar.update()
 
 

@@ -13,6 +13,7 @@ from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.models.sesame.trained import Base
 from sesame_ros.runtime import settings
 from sesame_ros.runtime.settings import require_positive
+from sesame_training.commands.recipe import CommandsRecipe
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("recipes/*.yaml"))}
 
@@ -155,7 +156,9 @@ class MatcherRecipe:
         require_positive(self, "judges", "epochs", "learning_rate", "lexicon_words")
 
 
-def read_recipe(name: str, overrides: Sequence[str] = ()) -> SesameRecipe | MatcherRecipe:
+def read_recipe(
+    name: str, overrides: Sequence[str] = ()
+) -> SesameRecipe | MatcherRecipe | CommandsRecipe:
     """`name` is a shipped recipe or a YAML file. An override reads `lora.rank=16`."""
     path = SHIPPED.get(name.lower(), Path(name))
     if not path.is_file():
@@ -169,8 +172,12 @@ def read_recipe(name: str, overrides: Sequence[str] = ()) -> SesameRecipe | Matc
         if matcher.everyday_things:
             matcher.everyday_things = str(path.parent / matcher.everyday_things)
         return matcher
+    if trains == "commands":
+        commands = settings.build(CommandsRecipe, values, str(path))
+        commands.grammar = str(path.parent / commands.grammar)
+        return commands
     if trains != "sesame":
-        raise DataError(f"{path}: trains must be sesame or matcher, not {trains!r}")
+        raise DataError(f"{path}: trains must be sesame, matcher or commands, not {trains!r}")
     recipe = settings.build(SesameRecipe, values, str(path))
     recipe.base.lmm = locate(recipe.base.lmm, path.parent)
     return recipe
