@@ -38,6 +38,41 @@ class Box3D:
     orientation: np.ndarray  # (4,) quaternion x, y, z, w
     size: np.ndarray  # (3,) along the box's own axes
     points: np.ndarray  # (n, 3) the surface points that it encloses
+    up: np.ndarray | None = None  # (3,) the axis that points up, if it is a whole, standing object
+
+    def to_json(self) -> dict[str, Any]:
+        parts = {"position": self.centre, "orientation": self.orientation, "size": self.size}
+        return {name: _rounded(values) for name, values in parts.items()}
+
+
+@dataclass
+class Placement:
+    """An object in a frame other than the camera's, and the image that shows it."""
+
+    frame: str
+    box: Box3D | None  # in that frame; if it is upright, its own z axis points up
+    viewpoint: np.ndarray  # (4, 4) the camera's optical frame, in that frame
+    stamp: int  # of the image, in nanoseconds
+    camera_frame: str
+    views: int = 1  # how many agree
+
+    def to_json(self) -> dict[str, Any]:
+        """It stands in for the camera's box, which must not be taken for this frame's."""
+        return {
+            **(
+                self.box.to_json()
+                if self.box
+                else dict.fromkeys(("position", "orientation", "size"))
+            ),
+            "frame": self.frame,
+            "last_seen": self.stamp / 1e9,
+            "viewpoint": _rounded(self.viewpoint),
+            "views": self.views,
+        }
+
+
+def _rounded(values: np.ndarray) -> list[Any]:
+    return np.round(np.asarray(values, float), 5).tolist()
 
 
 @dataclass
@@ -49,7 +84,8 @@ class Instance:
     mask: np.ndarray  # (height, width) bool, the size of the frame
     box3d: Box3D | None = None  # only where depth was given
     valid_depth_fraction: float = 0.0  # the share of the mask's pixels that had a depth reading
-    id: int = 0  # in a conversation, the same object keeps it; 0 elsewhere
+    id: int = 0  # in a conversation or a memory, the same object keeps it; 0 elsewhere
+    placed: Placement | None = None  # with a target frame, and from a memory
 
     @property
     def bbox(self) -> tuple[int, int, int, int]:
@@ -67,6 +103,7 @@ class Instance:
             "bbox": list(self.bbox),
             "area": int(self.mask.sum()),
             **({"id": self.id} if self.id else {}),
+            **(where.to_json() if (where := self.placed or self.box3d) else {}),
         }
 
 
@@ -94,6 +131,7 @@ class Answer:
     error_msg: str = ""
     warnings: list[str] = field(default_factory=list)
     latency: float = 0.0  # seconds
+    views_checked: int | None = None  # only from a memory
 
     @classmethod
     def failed(cls, error: SesameError, query: Query) -> Answer:
@@ -119,7 +157,7 @@ class Answer:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **vars(self),
+            **{name: value for name, value in vars(self).items() if value is not None},
             "outcome": self.outcome.name,
             "error_code": int(self.error_code),
             "error_name": self.error_code.name,

@@ -1,4 +1,7 @@
-"""A whole engine with no network: it finds flat-coloured discs ("mugs") and squares ("boxes")."""
+"""A whole engine with no network: it finds flat-coloured discs ("mugs") and squares ("boxes").
+
+A "thing" is either, and only its own colour is heeded.
+"""
 
 import cv2
 import numpy as np
@@ -43,14 +46,21 @@ def _things(image):
 
 
 def look_for(image, expression):
-    words = Expression.parse(expression).words
-    kind = [(colour, noun, mask) for colour, noun, mask in _things(image) if noun in words]
-    fitting = [mask for colour, _, mask in kind if PAINTS.keys() & words <= {colour}]
+    parsed = Expression.parse(expression)
+    words = parsed.words
+    own = words[: parsed.subject.stop] if parsed.head == "thing" else words
+    kind = [
+        (colour, noun, mask)
+        for colour, noun, mask in _things(image)
+        if noun in words or parsed.head == "thing"
+    ]
+    fitting = [mask for colour, _, mask in kind if PAINTS.keys() & own <= {colour}]
     outcome = [Outcome.ABSENT, Outcome.FOUND, Outcome.AMBIGUOUS][min(len(fitting), 2)]
     answer = Answer(outcome, 0.9 if fitting else 0.1, expression=expression)
     answer.instances = [Instance(expression, 0.9, mask) for mask in fitting]
     if not fitting:
-        answer.alternatives = [Instance(f"the {c} {n}", 0.9, mask) for c, n, mask in kind[:1]]
+        named = [(c, "thing" if parsed.head == "thing" else n, mask) for c, n, mask in kind[:1]]
+        answer.alternatives = [Instance(f"the {c} {n}", 0.9, mask) for c, n, mask in named]
     answer.reply = spoken(answer)
     return answer
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from sesame_ros.answer import Answer, Outcome, Query
+from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.cli.flags import add_model_flags, model_options
-from sesame_ros.errors import SesameError
+from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.command import check_text
 
 
@@ -20,10 +21,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the whole answer as JSON")
     parser.add_argument("--mask", type=Path, metavar="F.png", help="0 and 255; all 0 unless FOUND")
     parser.add_argument("--overlay", type=Path, metavar="F.png")
+    parser.add_argument(
+        "--depth", type=Path, metavar="F.png", help="aligned; 16-bit millimetres or float metres"
+    )
+    parser.add_argument(
+        "--camera", type=Path, metavar="F", help="a ROS calibration YAML, or JSON with k"
+    )
     add_model_flags(parser)
 
 
 def run(args: Namespace) -> int:
+    from sesame_ros.data.depth_files import read_depth
     from sesame_ros.vision.images import read_image, write_image
     from sesame_ros.vision.overlay import draw_overlay
 
@@ -31,10 +39,13 @@ def run(args: Namespace) -> int:
     try:
         check_text(query.text)
         image = read_image(args.image)
+        if bool(args.depth) != bool(args.camera):
+            raise SesameError("--depth and --camera need each other", ErrorCode.BAD_IMAGE)
+        depth = read_depth(args.depth, args.camera, *image.shape[1::-1]) if args.depth else None
         from sesame_ros.engines.loading import load_engine  # after the checks that need no model
 
         engine = load_engine(model_options(args))
-        answer = engine.ask(engine.observe(image), query)
+        answer = engine.ask(replace(engine.observe(image), depth=depth), query)
     except SesameError as error:
         answer = Answer.failed(error, query)
     if args.json:
@@ -51,12 +62,22 @@ def run(args: Namespace) -> int:
     return 0
 
 
+def _where(instance: Instance) -> str:
+    placed = instance.placed
+    if not (box := placed.box if placed else instance.box3d):
+        return ""
+    where = ", at {:.3f}, {:.3f}, {:.3f} m, size {:.3f} x {:.3f} x {:.3f} m"
+    seen = f", in {placed.frame}, last seen at {placed.stamp / 1e9:.1f} s" if placed else ""
+    return where.format(*box.centre, *box.size) + seen
+
+
 def show(answer: Answer) -> None:
     """Print it for a person."""
     lines = [f"{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}"]
     for role, instances in (("instance", answer.instances), ("alternative", answer.alternatives)):
         lines += [
-            f"  {role}: {i.label}, score {i.score:.2f}, bbox {list(i.bbox)}" for i in instances
+            f"  {role}: {i.label}, score {i.score:.2f}, bbox {list(i.bbox)}{_where(i)}"
+            for i in instances
         ]
     for line in [*lines, *(f"  warning: {warning}" for warning in answer.warnings)]:
         print("".join(character if character.isprintable() else " " for character in line))

@@ -6,7 +6,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ import torch
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.choosing import describe
 from sesame_ros.engines.several import combine
+from sesame_ros.engines.spatial import answer_in_3d
 from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language import speech
@@ -22,6 +23,8 @@ from sesame_ros.language.command import MAX_CHARACTERS, Command, Kind, check_tex
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.depth import Depth
+from sesame_ros.vision.geometry import locate
 from sesame_ros.vision.images import MAX_MEGAPIXELS, check_frame
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,7 @@ class Scene:
 
     image: np.ndarray  # (height, width, 3) uint8 RGB
     features: dict[str, Any] = field(default_factory=dict)
+    depth: Depth | None = None  # aligned to the image
 
     def once(self, name: str, compute: Callable[[], Feature]) -> Feature:
         if name not in self.features:
@@ -50,12 +54,14 @@ class Engine(ABC):
         self.thresholds = Thresholds()
         self.max_characters, self.max_megapixels = MAX_CHARACTERS, MAX_MEGAPIXELS
 
-    def observe(self, image: np.ndarray) -> Scene:
+    def observe(self, image: np.ndarray, depth: Depth | None = None) -> Scene:
         """Take a frame to ask about: (height, width, 3) uint8 RGB, with row 0 at the top.
 
         It costs nothing: each encoder runs when a query first needs it, and the scene keeps the
         result for later queries. So do not write to `image` afterwards. Raises SesameError with
         BAD_IMAGE for any other array, or one over the limits in `vision.images`.
+
+        With `depth`, each instance gets a `box3d`, and words such as "nearest" are settled in 3D.
         """
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
             raise SesameError(
@@ -63,7 +69,7 @@ class Engine(ABC):
                 ErrorCode.BAD_IMAGE,
             )
         check_frame(image.shape[1], image.shape[0], self.max_megapixels)
-        return Scene(np.ascontiguousarray(image))
+        return Scene(np.ascontiguousarray(image), depth=depth)
 
     def ask(self, scene: Scene, query: Query | str, progress: Progress | None = None) -> Answer:
         """Answer a command, a referring expression or a question about the scene.
@@ -77,6 +83,8 @@ class Engine(ABC):
             check_text(query.text, self.max_characters)
             with torch.inference_mode():
                 answer = self._obey(scene, query, understand(query), progress or Progress())
+            if depth := scene.depth:
+                locate(answer, depth.metres, depth.camera, depth.up)
         except Exception as error:
             if not isinstance(error, SesameError):
                 log.exception("The model failed on %r", query.text)
@@ -99,7 +107,16 @@ class Engine(ABC):
             return Answer(Outcome.REPLY, reply=reply)
 
         def answer_to(part: Command) -> Answer:
-            answer = self._answer(scene, query, part, progress)
+            def ask(thing: str) -> Answer:
+                if thing == part.expression:
+                    return self._answer(scene, query, part, progress)
+                simpler = replace(query, text=thing, bare=True)
+                return self._answer(scene, simpler, Command(Kind.FIND, thing, thing), progress)
+
+            if scene.depth and part.kind is Kind.FIND:
+                answer = answer_in_3d(part.expression, scene.depth, ask)
+            else:
+                answer = ask(part.expression)
             if answer.outcome is Outcome.AMBIGUOUS:
                 answer.reply = speech.which_one(answer, describe(answer.instances, scene.image))
             return answer

@@ -14,12 +14,14 @@ from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.choosing import choose, describe
 from sesame_ros.engines.identities import Identities, View
 from sesame_ros.engines.several import combine
+from sesame_ros.engines.spatial import choose_in_3d
 from sesame_ros.errors import SesameError, as_sesame_error
 from sesame_ros.language import speech
 from sesame_ros.language.command import Kind, check_text, read_command
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.followups import Choice, Followup, Move, read_choice, read_followup
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.geometry import locate
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine, Scene
@@ -67,6 +69,8 @@ class Conversation:
         try:
             check_text(query.text, self.engine.max_characters)
             answer = turn.respond(query)
+            if depth := scene.depth:
+                locate(answer, depth.metres, depth.camera, depth.up)
             turn.progress.check()  # an answer that nobody hears must not become the topic
             self._topic = turn.topic
         except Exception as error:
@@ -217,10 +221,22 @@ class _Turn:
             candidates = [each for each in candidates if each.id != landmark.id]
         if choice.other:
             candidates = [each for each in candidates if each.id not in topic.meant]
-        picked = {candidates[i].id for i in choose(choice, candidates, image, landmark)}
+        in_3d = self._choose_in_3d(topic, choice, candidates, landmark)
+        picked = {candidates[i].id for i in in_3d or choose(choice, candidates, image, landmark)}
         if not picked and (choice.colours or choice.relation == "on"):
             return self._search(topic, choice, unwanted, excluding)  # the model may see it
         return self._conclude(topic, choice, picked, unwanted, excluding)
+
+    def _choose_in_3d(
+        self, topic: _Topic, choice: Choice, candidates: list[Instance], landmark: Instance | None
+    ) -> list[int]:
+        if not self._scene.depth or choice.colours or choice.rank is not None:
+            return []
+        found = candidates if landmark else [self._find_again(topic, each) for each in candidates]
+        if len(here := list(filter(None, found))) < len(found):
+            return []
+        marks = [landmark] if landmark else []
+        return choose_in_3d(choice.expression(topic.noun), here, marks, self._scene.depth)
 
     def _conclude(
         self, topic: _Topic, choice: Choice, picked: set[int], unwanted: set[int], excluding: bool

@@ -66,4 +66,8 @@ def to_tool_result(message: Any, sightings: Any = None) -> dict[str, Any]:
     for role in ("instances", "alternatives") if sightings else ():
         for each, sighting in zip(result[role], getattr(sightings, role), strict=True):
             each["id"] = sighting.id
+            if sighting.located and sighting.pose.header.frame_id != result["frame_id"]:
+                spot = sighting.pose.pose.position
+                each["target_frame"] = sighting.pose.header.frame_id
+                each["target_position"] = [round(getattr(spot, axis), 3) for axis in "xyz"]
     return result

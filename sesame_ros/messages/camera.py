@@ -90,7 +90,7 @@ def to_metres(depth: Any, width: int, height: int) -> np.ndarray:
         values = samples(depth, encoding)
     else:
         raise _bad(f"depth is {encoding!r}, not 16UC1 (millimetres) or 32FC1 (metres)")
-    _check_shape("depth", values.shape[::-1], width, height)
+    check_shape("depth", values.shape[::-1], width, height)
     known = np.isfinite(values) & (values != _NO_READING)
     return np.where(known, values, 0).astype(np.float32) * _METRES_PER_UNIT[encoding]
 
@@ -110,7 +110,7 @@ def to_intrinsics(info: Any, width: int, height: int, rectified: bool = False) -
         raise _bad("camera_info holds no focal length: the camera is not calibrated")
     sensor = (info.width, info.height) if info.width and info.height else (width, height)
     view = (info.roi.width, info.roi.height) if info.roi.width and info.roi.height else sensor
-    _check_shape("camera_info", view, width, height)
+    check_shape("camera_info", view, width, height)
     _check_plausible(Intrinsics.of(fx, fy, cx, cy, *sensor), *sensor)
     camera = Intrinsics.of(fx, fy, cx - info.roi.x_offset, cy - info.roi.y_offset, *view)
     if not distorted:
@@ -132,7 +132,7 @@ def _check_plausible(camera: Intrinsics, width: int, height: int) -> None:
         raise _bad(f"camera_info's focal lengths, {fx:g} and {fy:g}, cannot be in pixels")
 
 
-def _check_shape(name: str, size: tuple[int, ...], width: int, height: int) -> None:
+def check_shape(name: str, size: tuple[int, ...], width: int, height: int) -> None:
     if abs(size[0] * height / (size[1] * width) - 1) > 0.01:
         raise _bad(f"{name} is {size[0]}x{size[1]}, so not aligned to a {width}x{height} image")
 

@@ -1,19 +1,21 @@
-"""A mask and aligned depth, to a box in the camera's optical frame."""
+"""A mask and aligned depth, to a box in the camera's optical frame, and on into another."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from sesame_ros.answer import Answer, Box3D, Instance
+from sesame_ros.answer import Answer, Instance, Placement
+from sesame_ros.vision.boxes import surface_box, upright_box
+from sesame_ros.vision.depth import MAX_DEPTH, MIN_DEPTH, Depth, some_of
+from sesame_ros.vision.poses import moved_box
+from sesame_ros.vision.support import find_support
+from sesame_ros.vision.surface import MIN_POINTS, outline_points, surface_pixels
 
-MIN_POINTS = 10
 MIN_VALID_FRACTION = 0.05  # below this, the readings are more likely of what is behind it
 MAX_POINTS = 20_000
-MIN_DEPTH, MAX_DEPTH = 0.03, 60.0  # metres; beyond them lie wrong units and "no reading" codes
-_MIN_SIZE = 0.005
 _RAY_ERROR = 2e-3  # of the focal length
 
 
@@ -52,23 +54,48 @@ class Intrinsics:
         return np.where(error < _RAY_ERROR, rays.reshape(-1, 2), np.nan)
 
 
-def locate(answer: Answer, depth: np.ndarray, camera: Intrinsics) -> None:
+def locate(
+    answer: Answer, depth: np.ndarray, camera: Intrinsics, up: np.ndarray | None = None
+) -> None:
     """Set `box3d` of each instance and alternative, or add a warning that says why not.
 
-    `depth` is (height, width) metres along the optical axis; 0, NaN and inf are unknown.
+    `depth` is (height, width) metres along the optical axis; 0, NaN and inf are unknown. `up` is
+    the unit vector against gravity, in the optical frame. With that, or a surface for the object
+    to stand on, the box is upright and holds the whole object; otherwise, only what is seen of it.
     """
     for instance in (*answer.instances, *answer.alternatives):
-        if fault := _locate(instance, depth, camera):
-            answer.warnings.append(f"no 3D for {instance.label!r}: {fault}")
+        fault = _locate(instance, Depth(depth, camera, up))
+        if fault and (warning := f"no 3D for {instance.label!r}: {fault}") not in answer.warnings:
+            answer.warnings.append(warning)
 
 
-def _locate(instance: Instance, depth: np.ndarray, camera: Intrinsics) -> str:
-    height, width = depth.shape
-    mask = cv2.resize(
-        instance.mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST
-    )
-    read = np.isfinite(depth) & (depth > 0) & (mask > 0)
-    area, valid = np.count_nonzero(mask), read & (depth >= MIN_DEPTH) & (depth <= MAX_DEPTH)
+def place(answer: Answer, frame: str, viewpoint: np.ndarray, stamp: int, camera_frame: str) -> None:
+    """Set `placed` of each instance and alternative. `viewpoint` is the camera's in `frame`."""
+    for each in (*answer.instances, *answer.alternatives):
+        box = moved_box(each.box3d, viewpoint) if each.box3d else None
+        each.placed = Placement(frame, box, viewpoint, stamp, camera_frame)
+
+
+def move(answer: Answer, frame: str, pose: np.ndarray) -> Answer:
+    """A copy whose placements are in `frame`. `pose` is that of their own frame in it."""
+
+    def moved(instance: Instance) -> Instance:
+        if not (old := instance.placed):
+            return instance
+        box = moved_box(old.box, pose) if old.box else None
+        new = replace(old, frame=frame, box=box, viewpoint=pose @ old.viewpoint)
+        return replace(instance, placed=new)
+
+    instances, alternatives = ([*map(moved, it)] for it in (answer.instances, answer.alternatives))
+    return replace(answer, instances=instances, alternatives=alternatives)
+
+
+def _locate(instance: Instance, view: Depth) -> str:
+    depth, instance.box3d = view.metres, None
+    mask = instance.mask.astype(np.uint8)
+    mask = cv2.resize(mask, depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+    read = np.isfinite(depth) & (depth > 0) & mask
+    area, valid = np.count_nonzero(mask), read & view.valid
     instance.valid_depth_fraction = float(valid.sum() / max(area, 1))
     if valid.sum() < MIN_POINTS or instance.valid_depth_fraction < MIN_VALID_FRACTION:
         if read.sum() > 2 * valid.sum():
@@ -77,39 +104,14 @@ def _locate(instance: Instance, depth: np.ndarray, camera: Intrinsics) -> str:
                 f"{MAX_DEPTH:g} m: 16UC1 must be millimetres, and 32FC1 metres"
             )
         return f"too few of its pixels have depth ({instance.valid_depth_fraction:.0%})"
-    # Masks and depth are both least reliable at the outline. Thin things have nothing else.
-    core = valid & (cv2.erode(mask, np.ones((3, 3), np.uint8)) > 0)
-    rows, columns = np.nonzero(core if core.sum() >= max(valid.sum() / 2, MIN_POINTS) else valid)
-    stride = -(-len(rows) // MAX_POINTS)
-    rows, columns = rows[::stride], columns[::stride]
-    rays = camera.rays((np.stack([columns, rows], 1) + 0.5) / (width, height))
-    if np.isnan(rays).any():
+    surface = surface_pixels(view, mask)
+    points = view.points(*some_of(surface, MAX_POINTS))
+    if np.isnan(points).any():
         return "the lens distortion in camera_info does not hold at that place in the image"
-    points = np.column_stack([rays, np.ones(len(rays))]) * depth[rows, columns, None]
-    instance.box3d = _fit_box(points[_on_object(points[:, 2], np.hypot(*np.ptp(rays, axis=0)))])
+    support = find_support(view, mask, points)
+    if support is None and view.up is None:
+        instance.box3d = surface_box(points)
+    else:
+        outline = outline_points(view, mask, surface)
+        instance.box3d = upright_box(view, mask, points, outline, support)
     return ""
-
-
-def _on_object(depths: np.ndarray, angular_size: float) -> np.ndarray:
-    """Drop what shows through and around the object: it is no deeper than it is wide."""
-    middle = np.sort(depths)[len(depths) // 2]
-    distance = np.abs(depths - middle)
-    return distance <= max(min(4.5 * np.median(distance), middle * angular_size), 0.02)
-
-
-def _fit_box(points: np.ndarray) -> Box3D:
-    mean = points.mean(0)
-    axes = np.linalg.eigh((points - mean).T @ (points - mean))[1]
-    low, high = np.percentile((points - mean) @ axes, [1, 99], axis=0)
-    centre, order = mean + axes @ ((low + high) / 2), np.argsort(low - high)
-    axes = axes[:, order]
-    # Eigenvectors have no sign. Fix one, so that a still object keeps its orientation.
-    axes[:, 0] *= np.sign(axes[np.abs(axes[:, 0]).argmax(), 0])
-    axes[:, 2] *= 1 if axes[:, 2] @ centre >= 0 else -1
-    axes[:, 1] = np.cross(axes[:, 2], axes[:, 0])
-    turn = cv2.Rodrigues(axes)[0].ravel()
-    angle = np.linalg.norm(turn)
-    quaternion = np.append(turn * np.sinc(angle / 2 / np.pi) / 2, np.cos(angle / 2))
-    return Box3D(
-        centre, quaternion, np.maximum(high - low, _MIN_SIZE)[order], points.astype(np.float32)
-    )
