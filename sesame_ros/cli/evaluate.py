@@ -36,6 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--questions", type=Path, metavar="FILE", help="ask these of a camera's bag, one a line"
     )
     bags.add_argument("--image-topic", default="")
+    flags.add_depth_topic_flags(bags)
+    bags.add_argument("--target-frame", default="", help="of positions; default: the camera's")
     bags.add_argument(
         "--every", type=float, default=1.0, metavar="SECONDS", help="between the frames asked about"
     )
@@ -45,6 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from sesame_ros.evaluation.chat import Endpoint
     from sesame_ros.evaluation.jobs import EvalJob
+    from sesame_ros.evaluation.survey import Space
 
     judge = (
         Endpoint(args.judge_url, args.judge_model) if args.judge_url or args.judge_model else None
@@ -53,7 +56,10 @@ def run(args: Namespace) -> int:
         args.data, args.out, flags.model_options(args), args.dataset, args.split, args.limit
     )
     if args.questions:
-        scores: dict[str, Any] | None = job.survey(args.questions, args.image_topic, args.every)
+        space = Space(args.depth_topic, args.camera_info_topic, args.target_frame)
+        scores: dict[str, Any] | None = job.survey(
+            args.questions, args.image_topic, args.every, space
+        )
     else:
         extras = args.shuffle_photos, args.swap_seg, args.converse
         scores = job.score(judge, args.truth, args.rerun, *extras)

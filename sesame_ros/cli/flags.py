@@ -45,6 +45,11 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_depth_topic_flags(parser: argparse._ActionsContainer) -> None:
+    for name in ("depth", "camera-info"):
+        parser.add_argument(f"--{name}-topic", default="", help="default: the image's own")
+
+
 def add_endpoint_flags(parser: argparse.ArgumentParser, name: str, purpose: str) -> None:
     parser.add_argument(
         f"--{name}-url", default="", metavar="URL",

@@ -88,6 +88,10 @@ class Bag:
 
     def read(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
         """Messages with their recording time in nanoseconds."""
+        return ((time, message) for _, time, message in self.read_named(topics))
+
+    def read_named(self, topics: list[str]) -> Iterator[tuple[str, int, Any]]:
+        """As `read`, each after its topic."""
         if not topics:
             return
         with closing(self._open()) as reader:
@@ -97,7 +101,8 @@ class Bag:
                 for connection, time, data in reader.messages(connections):
                     if self._is_ros1:
                         data = typestore().ros1_to_cdr(data, connection.msgtype)
-                    yield time, typestore().deserialize_cdr(data, connection.msgtype)
+                    message = typestore().deserialize_cdr(data, connection.msgtype)
+                    yield connection.topic, time, message
                     left -= 1
             except Exception as error:
                 cause = str(error)

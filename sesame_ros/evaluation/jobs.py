@@ -25,6 +25,7 @@ from sesame_ros.evaluation.chat import Endpoint, Remembered
 from sesame_ros.evaluation.conversation import DialogueFiles
 from sesame_ros.evaluation.predictions import PredictionFiles
 from sesame_ros.evaluation.report import write_report
+from sesame_ros.evaluation.survey import Space
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.vision.images import read_image
@@ -69,14 +70,17 @@ class EvalJob:
         }
         return {**named, "preset": repr(preset), "weights": digest.hexdigest()[:16]}
 
-    def survey(self, questions: Path, topic: str, every: float) -> dict[str, Any]:
+    def survey(
+        self, questions: Path, topic: str, every: float, space: Space | None = None
+    ) -> dict[str, Any]:
         if not 0 <= every < math.inf:
             raise DataError(f"--every must be 0 seconds or more, not {every}")
         asked, bag = survey.read_questions(questions), Bag(self.data)
         topic = survey.camera_topic(bag, topic)
-        settings = self._model_settings()
+        named = {name: it for name, it in asdict(space or Space()).items() if it}
+        settings = self._model_settings() | named
         self._claim(**settings, bag=bag.fingerprint, questions=asked, topic=topic, every=every)
-        return survey.survey(self.engine, bag, topic, asked, every, self.out, self.limit)
+        return survey.survey(self.engine, bag, topic, asked, every, self.out, self.limit, space)
 
     def _source(self, path: Path, bag: Bag | None = None) -> sources.QuerySource:
         if is_bag(path):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,18 @@ from tqdm import tqdm
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.data.bag_files import COMPRESSED, IMAGE, Bag
 from sesame_ros.data.journal import open_to_append, read_lines
-from sesame_ros.engines.base import Engine
+from sesame_ros.data.rgbd_bags import BagFrame, Recording, depth_topics
+from sesame_ros.engines.base import Engine, Scene
 from sesame_ros.errors import DataError, SesameError
 from sesame_ros.language.command import check_text
-from sesame_ros.messages.camera import nanoseconds, to_rgb
+from sesame_ros.messages.camera import to_rgb
+from sesame_ros.messages.rgbd import misalignment
+from sesame_ros.vision.geometry import place
 from sesame_ros.vision.images import write_image
 from sesame_ros.vision.overlay import draw_overlay
+from sesame_ros.vision.transforms import frame_name
+
+log = logging.getLogger(__name__)
 
 
 def read_questions(path: Path) -> list[str]:
@@ -66,15 +74,49 @@ def _rank(bag: Bag, topic: str) -> int:
     return 1 if is_named_depth else 2
 
 
-def _frames(bag: Bag, topic: str, every: float) -> Iterator[tuple[int, Any]]:
-    """With their number on the topic. Paced by recording time, since stamps can be zero or jump."""
+def _frames(frames: Iterable[BagFrame], every: float) -> Iterator[BagFrame]:
+    """Paced by recording time, since stamps can be zero or jump."""
     step, due, previous = round(every * 1e9), 0, 0  # whole nanoseconds: floats round the epoch
-    for number, (time, message) in enumerate(bag.read([topic])):
+    for frame in frames:
+        time = frame.recorded
         # A frame that jitter made a little early is nearer to its turn than the next would be.
         if time + min((time - previous) // 2, step // 10) >= due:
             due = time + step
-            yield number, message
+            yield frame
         previous = time
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where a survey's 3D comes from. Topics that are not named are looked for."""
+
+    depth_topic: str = ""
+    camera_info_topic: str = ""
+    target_frame: str = ""
+
+    def recording(self, bag: Bag, topic: str) -> Recording:
+        try:
+            topics = depth_topics(bag, topic, self.depth_topic, self.camera_info_topic)
+        except DataError as error:
+            if self != Space():
+                raise
+            log.info("No 3D; for that, %s", error)
+            return Recording(bag, topic)
+        return Recording(bag, topic, *topics)
+
+
+def _observe(engine: Engine, frame: BagFrame, target: str) -> tuple[Scene, list[str]]:
+    """With warnings of what it lacks."""
+    scene, warnings = engine.observe(to_rgb(frame.image)), []
+    if frame.depth is not None:
+        try:
+            scene.depth = frame.depth_for(scene.image)
+            warnings += misalignment(frame.image, frame.depth)
+        except SesameError as error:
+            warnings.append(f"no 3D: {error}")
+    if target and frame.pose is None:
+        warnings.append(f"not located in {target!r}: {frame.no_pose}")
+    return scene, warnings
 
 
 def survey(
@@ -85,30 +127,37 @@ def survey(
     every: float,
     out: Path,
     limit: int | None,
+    space: Space | None = None,
 ) -> dict[str, Any]:
-    path = out / "answers.jsonl"
+    path, space = out / "answers.jsonl", space or Space()
+    target = frame_name(space.target_frame)
+    frames = _frames(space.recording(bag, topic).frames(target), every)
     try:
         outcomes = {row["id"]: (row["query"], row["outcome"]) for row in read_lines(path)}
     except (KeyError, TypeError) as error:
         raise DataError(f"{path} is damaged: an answer has no usable {error}") from error
     with open_to_append(path) as file:
-        for number, message in tqdm(_frames(bag, topic, every), "Asking", unit=" frames"):
+        for frame in tqdm(frames, "Asking", unit=" frames"):
             scene = None
             for index, text in enumerate(questions):
-                query = Query(text, id=f"{number:06d}-{index}")
+                query = Query(text, id=f"{frame.number:06d}-{index}")
                 if query.id in outcomes or len(outcomes) == limit:
                     continue
                 try:
-                    scene = scene or engine.observe(to_rgb(message))
+                    if scene is None:
+                        scene, warnings = _observe(engine, frame, target)
                     answer = engine.ask(scene, query)
+                    answer.warnings += warnings
+                    if frame.pose is not None:
+                        place(answer, target, frame.pose, frame.stamp, frame.image.header.frame_id)
                 except SesameError as error:
                     answer = Answer.failed(error, query)
                 if scene and (answer.instances or answer.alternatives):
                     write_image(
                         out / "overlays" / f"{query.id}.jpg", draw_overlay(scene.image, answer)
                     )
-                stamp = nanoseconds(message.header.stamp)
-                print(json.dumps({"stamp_ns": stamp, **answer.to_json()}), file=file, flush=True)
+                row = {"stamp_ns": frame.stamp, **answer.to_json()}
+                print(json.dumps(row), file=file, flush=True)
                 outcomes[query.id] = text, answer.outcome.name
             if len(outcomes) == limit:
                 break

@@ -9,6 +9,7 @@ from helpers import evaluate
 from sesame_ros.data import datasets
 from sesame_ros.data.bag_files import IMAGE, Bag, typestore
 from sesame_ros.data.bag_writer import image_message
+from sesame_ros.data.rgbd_bags import Recording
 from sesame_ros.errors import DataError
 from sesame_ros.evaluation.survey import _frames, camera_topic, read_questions
 from sesame_ros.vision.images import read_image
@@ -66,7 +67,7 @@ def test_two_colour_cameras_need_a_choice(tmp_path):
 def test_every_second_means_each_second(tmp_path, rate, jitter, stride):
     seconds = np.arange(4 * rate) / rate + jitter * (-1) ** np.arange(4 * rate)
     bag = Bag(record(tmp_path / "bag", {"/eye": "rgb8"}, seconds))
-    assert [number for number, _ in _frames(bag, "/eye", 1.0)] == [
+    assert [each.number for each in _frames(Recording(bag, "/eye").frames(), 1.0)] == [
         0,
         stride,
         2 * stride,
