@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from sesame_ros.engines.conversation import Conversation
     from sesame_ros.engines.loading import load_engine as load
     from sesame_ros.errors import ErrorCode, SesameError
+    from sesame_ros.memory.views import Memory
     from sesame_ros.options import Options
+    from sesame_ros.vision.depth import Depth
+    from sesame_ros.vision.geometry import Intrinsics
     from sesame_ros.vision.images import read_image
     from sesame_ros.vision.overlay import draw_overlay
 
@@ -32,9 +35,12 @@ __version__ = "0.2.0"
 _HOMES = {
     "Answer": "answer:Answer",
     "Conversation": "engines.conversation:Conversation",
+    "Depth": "vision.depth:Depth",
     "Engine": "engines.base:Engine",
     "ErrorCode": "errors:ErrorCode",
     "Instance": "answer:Instance",
+    "Intrinsics": "vision.geometry:Intrinsics",
+    "Memory": "memory.views:Memory",
     "Options": "options:Options",
     "Outcome": "answer:Outcome",
     "Query": "answer:Query",
@@ -45,8 +51,8 @@ _HOMES = {
     "read_image": "vision.images:read_image",
 }
 __all__ = [
-    "Answer", "Conversation", "Engine", "ErrorCode", "Instance", "Options", "Outcome", "Query",
-    "Scene", "SesameError", "draw_overlay", "load", "read_image",
+    "Answer", "Conversation", "Depth", "Engine", "ErrorCode", "Instance", "Intrinsics", "Memory",
+    "Options", "Outcome", "Query", "Scene", "SesameError", "draw_overlay", "load", "read_image",
 ]  # fmt: skip
 
 # The generated msg, srv and action modules may be in another folder of this name.

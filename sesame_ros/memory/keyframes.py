@@ -1,0 +1,75 @@
+"""One remembered view, packed to a fixed budget."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from sesame_ros.vision.depth import Depth
+from sesame_ros.vision.geometry import Intrinsics
+from sesame_ros.vision.images import read_image
+
+MAX_BYTES = 1_000_000  # a keyframe, with its features
+MAX_KEYFRAMES = 1000
+MAX_SIDE = 1280
+_JPEG_BYTES, _DEPTH_PIXELS = 250_000, 320 * 240
+Features = dict[str, np.ndarray]
+
+
+@dataclass(eq=False)
+class Keyframe:
+    jpeg: bytes
+    millimetres: np.ndarray  # (height, width) uint16 depth; 0 is no reading
+    camera: Intrinsics
+    pose: np.ndarray  # (4, 4) of the optical frame, in the memory's frame
+    stamp: int  # nanoseconds
+    frame_id: str
+    number: int = 0  # in order of arrival, which stamps are not if a bag loops
+    features: Features | None = field(default=None, repr=False)  # None until it is indexed
+
+    @classmethod
+    def of(
+        cls, image: np.ndarray, depth: Depth, pose: np.ndarray, stamp: int, frame_id: str
+    ) -> Keyframe:
+        """`image` is (height, width, 3) uint8 RGB."""
+        picture = Image.fromarray(image)
+        picture.thumbnail((MAX_SIDE, MAX_SIDE))
+        for quality in (92, 80, 60, 35, 15, 3):
+            picture.save(packed := io.BytesIO(), "JPEG", quality=quality)
+            if packed.tell() <= _JPEG_BYTES:
+                break
+        return cls(packed.getvalue(), _millimetres(depth), depth.camera, pose, stamp, frame_id)
+
+    @property
+    def image(self) -> np.ndarray:
+        return read_image(io.BytesIO(self.jpeg))
+
+    @property
+    def depth(self) -> Depth:
+        return Depth(self.millimetres * np.float32(0.001), self.camera, self.pose[2, :3])
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (self.millimetres, *(self.features or {}).values())
+        return len(self.jpeg) + sum(each.nbytes for each in arrays)
+
+
+def _millimetres(depth: Depth) -> np.ndarray:
+    values = np.round(np.where(depth.valid, depth.metres, 0) * 1000).astype(np.uint16)
+    scale = min(np.sqrt(_DEPTH_PIXELS / values.size), 1)
+    size = [max(int(side * scale), 1) for side in values.shape[::-1]]
+    return cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def quantised(name: str, rows: np.ndarray) -> Features:
+    """(n, d) floats as a byte each, with a scale for each row."""
+    scales = np.maximum(np.abs(rows).max(1, keepdims=True), 1e-12).astype(np.float32) / 127
+    return {name: np.round(rows / scales).astype(np.int8), f"{name}_scales": scales}
+
+
+def restored(name: str, features: Features) -> np.ndarray:
+    return features[name] * features[f"{name}_scales"]

@@ -1,0 +1,75 @@
+"""Where a box in one view is in the room, and what another view shows of that place."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from sesame_ros.memory.keyframes import Keyframe
+from sesame_ros.vision.depth import project, sample
+from sesame_ros.vision.poses import moved
+from sesame_ros.vision.support import depth_noise
+
+DRIFT = 0.15  # metres by which two views' poses may disagree
+_GRID = np.stack(np.meshgrid(*[np.linspace(0.25, 0.75, 7)] * 2), -1).reshape(-1, 2)
+_MARGIN = 0.06  # of the frame: a thing nearer the edge may be cut, or outside after drift
+_FARTHER = 1.8  # times the distance that it was seen from, beyond which a view proves nothing
+
+
+class Sight(Enum):
+    NONE = auto()  # out of view, hidden, too far, or without depth
+    FILLED = auto()  # some surface is there
+    EMPTY = auto()  # the camera sees through where it was
+
+
+@dataclass
+class Place:
+    """In the memory's frame, in metres."""
+
+    centre: np.ndarray  # (3,) on the surface that was seen
+    size: float  # the longer side of its box
+    points: np.ndarray  # (n, 3) of that surface
+    distance: float  # from the camera that saw it
+
+    def apart(self, other: Place) -> float:
+        """Under 1, they may be one object. Two views of a large thing see different parts."""
+        gap = float(np.linalg.norm(self.centre - other.centre))
+        return gap / (DRIFT + 0.3 * (self.size + other.size))
+
+
+def place_of(keyframe: Keyframe, box: np.ndarray) -> Place | None:
+    """From the nearer readings in the middle of the box, with no mask. None if there are none."""
+    places = box[:2] + _GRID * (box[2:] - box[:2])
+    metres = sample(keyframe.millimetres, places) / 1000
+    if np.count_nonzero(metres) < 4:
+        return None
+    read = np.sort(metres[metres > 0])
+    distance = float(read[len(read) // 3])
+    rays = keyframe.camera.rays(np.vstack([places, box[:2], box[2:]]))
+    size = float(np.nan_to_num(np.abs(rays[-1] - rays[-2]).max())) * distance
+    kept = (metres > 0) & (np.abs(metres - distance) <= max(size / 2, 0.02))
+    points = np.column_stack([rays[:-2], np.ones(len(places))])[kept] * metres[kept, None]
+    if not np.isfinite(points).all():
+        return None
+    points = moved(points, keyframe.pose)
+    return Place(points.mean(0), size, points, distance)
+
+
+def sight(keyframe: Keyframe, place: Place) -> Sight:
+    turn, origin = keyframe.pose[:3, :3], keyframe.pose[:3, 3]
+    centre = (place.centre - origin) @ turn
+    if not 0.1 < centre[2] < _FARTHER * place.distance:
+        return Sight.NONE
+    if not (np.abs(project(keyframe.camera, centre[None]) - 0.5) < 0.5 - _MARGIN).all():
+        return Sight.NONE
+    points = (place.points - origin) @ turn
+    read = sample(keyframe.millimetres, project(keyframe.camera, points)) / 1000
+    beyond = (read - points[:, 2])[read > 0]
+    # From behind, the object itself hides the surface that was seen.
+    if len(beyond) < len(points) / 2 or np.mean(beyond < -(place.size + DRIFT / 2)) > 0.4:
+        return Sight.NONE
+    return (
+        Sight.EMPTY if np.mean(beyond > 0.02 + 2 * depth_noise(centre[2])) > 0.7 else Sight.FILLED
+    )

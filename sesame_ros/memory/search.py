@@ -1,0 +1,150 @@
+"""From the evidence about one phrase to an Answer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sesame_ros.answer import Answer, Instance, Outcome
+from sesame_ros.engines.spatial import narrowed
+from sesame_ros.language.expression import Expression
+from sesame_ros.language.spatial import read_spatial
+from sesame_ros.language.speech import spoken, without_article
+from sesame_ros.memory.evidence import Hunt, Thing
+from sesame_ros.memory.index import Index, box_of
+from sesame_ros.memory.keyframes import Keyframe
+from sesame_ros.memory.landmarks import Landmarks
+from sesame_ros.memory.places import place_of
+from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.geometry import locate, place
+from sesame_ros.vision.relations import ranked
+
+
+class Search:
+    """`keyframes` are indexed and oldest first. Their poses are in `frame`."""
+
+    def __init__(
+        self,
+        index: Index,
+        keyframes: Sequence[Keyframe],
+        frame: str,
+        landmarks: Landmarks,
+        progress: Progress,
+    ) -> None:
+        self._index, self._keyframes, self._frame = index, keyframes, frame
+        self._landmarks, self._progress = landmarks, progress
+        self._thresholds = index.engine.thresholds
+
+    def find(self, phrase: str) -> Answer:
+        """A ranking is over the whole room. Any other relation is judged within each view."""
+        spatial = read_spatial(phrase)
+        if not spatial or not spatial.ranking:
+            return self._find(phrase)
+        plain = self._find(spatial.thing)
+        if plain.outcome not in (Outcome.FOUND, Outcome.AMBIGUOUS):
+            return plain
+        boxes = [it.placed.box for it in plain.instances if it.placed and it.placed.box]
+        origin = self._keyframes[-1].pose[:3, 3]
+        if spatial.anchor:
+            anchor = self._find(spatial.anchor)
+            placed = anchor.instances[0].placed if anchor.outcome is Outcome.FOUND else None
+            if not (placed and placed.box):
+                return self._find(phrase)
+            chosen = ranked(spatial.ranking, boxes, placed.box, None) if boxes else []
+        else:
+            chosen = ranked(spatial.ranking, boxes, origin, np.eye(3)[2]) if boxes else []
+        return narrowed(plain, phrase, chosen) if len(boxes) == len(plain.instances) else plain
+
+    def _find(self, phrase: str) -> Answer:
+        hunt = Hunt(self._index, self._keyframes, phrase, self._progress)
+        hunt.run()
+        things = sorted(hunt.things, key=lambda each: -each.presence)
+        there = [each for each in things if not each.is_gone]
+        # With no depth, a sighting cannot be told from the others, so it counts only alone.
+        located = [each for each in there if each.best.place]
+        there = located if located and located[0].presence >= 0.5 else there
+        denials = [each for each in hunt.verified.values() if each < self._thresholds.absent_below]
+        presence = there[0].presence if there else max(denials, default=0.0)
+        answer = Answer(self._thresholds.outcome(presence), presence, expression=phrase)
+        if answer.outcome is Outcome.FOUND:
+            shown = [each for each in there if each.presence >= 0.5]
+            shown = [each for each in shown if each.best.place] or shown[:1]
+        else:
+            shown = there[:1] if answer.outcome is Outcome.UNCERTAIN else []
+        answer.instances = self._instances(shown, phrase, answer)
+        if shown and not answer.instances:
+            answer.outcome = Outcome.UNCERTAIN
+        elif len(answer.instances) > 1 and not Expression.parse(phrase).is_plural:
+            answer.outcome = Outcome.AMBIGUOUS
+        if hunt.is_cut_short:
+            answer.warnings.append("there may be more: not every likely view was verified")
+        gone = self._instances([it for it in things if it.is_gone], phrase, answer, is_gone=True)
+        answer.warnings += [f"gone: {_whereabouts(each)}" for each in gone]
+        if gone and answer.outcome is Outcome.ABSENT:
+            answer.reply = f"The {without_article(phrase)} is gone from where I last saw it."
+            return answer
+        if answer.outcome is Outcome.ABSENT:
+            answer.alternatives = self._instead(hunt, phrase, answer)
+        answer.reply = self._reply(answer)
+        return answer
+
+    def _instead(self, hunt: Hunt, phrase: str, answer: Answer) -> list[Instance]:
+        """The engine's correction in the view that came closest, if other views bear it out."""
+        if not (keyframe := hunt.likeliest_denial()):
+            return []
+        self._progress.enter("say")
+        quiet = Progress(check=self._progress.check)
+        for offer in self._index.ask(self._index.scene(keyframe), phrase, quiet).alternatives[:1]:
+            spot = place_of(keyframe, box_of(offer.mask)) if offer.mask.any() else None
+            second = Hunt(self._index, self._keyframes, offer.label, quiet)
+            second.look(keyframe)
+            for thing in second.things[:]:
+                if spot and thing.best.place and thing.best.place.apart(spot) < 0.5:
+                    second.settle(thing)
+                    if thing.presence >= self._thresholds.suggest_above and not thing.is_gone:
+                        return self._instances([thing], offer.label, answer)
+        return []
+
+    def _instances(
+        self, things: Sequence[Thing], phrase: str, answer: Answer, is_gone: bool = False
+    ) -> list[Instance]:
+        """Each in the last view that shows it. Only these get a mask."""
+        instances = []
+        for thing in things:
+            self._progress.enter("segment")
+            keyframe, depth = thing.latest.keyframe, thing.latest.keyframe.depth
+            mask = self._index.mask(keyframe, phrase, thing.latest.candidate.box)
+            if not mask.any():
+                continue
+            instance = Instance(phrase, thing.presence, mask)
+            alone = Answer(Outcome.FOUND, instances=[instance], warnings=answer.warnings)
+            locate(alone, depth.metres, depth.camera, depth.up)
+            place(alone, self._frame, keyframe.pose, keyframe.stamp, keyframe.frame_id)
+            assert instance.placed
+            instance.placed.views = len(thing.agreeing)
+            instances.append(instance)
+        self._landmarks.name(instances, is_gone)
+        return instances
+
+    def _reply(self, answer: Answer) -> str:
+        thing, count = without_article(answer.expression), len(self._keyframes)
+        views = f"{count} view{'s' * (count != 1)}"
+        if answer.outcome is Outcome.FOUND:
+            return f"I have seen the {thing}."
+        if answer.outcome is Outcome.AMBIGUOUS:
+            return spoken(answer).replace("I see", "I have seen", 1)
+        if answer.outcome is Outcome.UNCERTAIN:
+            return f"I am not sure that I have seen the {thing}."
+        offers = "".join(f" Did you mean {each.label}?" for each in answer.alternatives)
+        return f"I have seen no {thing} in {views}.{offers}"
+
+
+def _whereabouts(instance: Instance) -> str:
+    assert instance.placed
+    placed = instance.placed
+    where = " at {:.2f}, {:.2f}, {:.2f}".format(*placed.box.centre) if placed.box else ""
+    return (
+        f"object {instance.id} was{where} in {placed.frame!r} at {placed.stamp / 1e9:.3f} s, "
+        "and that place has since been seen empty"
+    )
