@@ -11,19 +11,7 @@ foreach(package IN LISTS message_packages)
   find_package(${package} REQUIRED)
 endforeach()
 
-# PyPI's ROS wheels name include folders of the machine that built them.
-get_property(imported_targets DIRECTORY PROPERTY IMPORTED_TARGETS)
-list(FILTER imported_targets INCLUDE REGEX "__rosidl_generator_py$")
-foreach(target IN LISTS imported_targets)
-  get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
-  set(existing "")
-  foreach(folder IN LISTS folders)
-    if(EXISTS "${folder}")
-      list(APPEND existing "${folder}")
-    endif()
-  endforeach()
-  set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${existing}")
-endforeach()
+include(cmake/mend_wheels.cmake)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Answer.msg

@@ -14,7 +14,7 @@ QUICK_TESTS := $(wildcard $(addprefix tests/,language vision messages data runti
 
 .PHONY: setup demo test quick lint
 
-setup: .venv/.messages .venv/.models
+setup: .venv/.messages .venv/.tf2 .venv/.models
 
 demo: setup
 	@echo "Starting the node"
@@ -53,6 +53,15 @@ lint: .venv/.packages
 	cmake --build .venv/build --parallel $$(nproc) --target install; } $(QUIETLY)
 	@rm "$(SITE)/sesame_ros/__init__.py"
 	@echo "$(CURDIR)" > "$(SITE)/sesame_ros_sources.pth"
+	@touch $@
+
+# PyPI has no wheel of /tf's message.
+.venv/.tf2: .venv/.packages
+	@echo "Building tf2_msgs"
+	@export PATH="$(VENV)/bin:$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)" && { \
+	cmake -S tests/tf2_msgs -B .venv/build-tf2 -Wno-dev -DBUILD_TESTING=OFF \
+		-DCMAKE_INSTALL_PREFIX="$(VENV)" -DPython3_EXECUTABLE="$(VENV)/bin/python" && \
+	cmake --build .venv/build-tf2 --parallel $$(nproc) --target install; } $(QUIETLY)
 	@touch $@
 
 .venv/.models: .venv/.packages $(wildcard sesame_ros/presets/*)

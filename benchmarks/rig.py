@@ -35,6 +35,7 @@ def start_node(
     namespace: str,
     log: Path | None = None,
     program: Sequence[str] = ("-m", "sesame_ros"),
+    command: str = "node",
     **parameters: Any,
 ) -> subprocess.Popen[bytes]:
     arguments = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
@@ -43,7 +44,7 @@ def start_node(
             [
                 sys.executable,
                 *program,
-                "node",
+                command,
                 "--ros-args",
                 "-r",
                 f"__ns:={namespace}",

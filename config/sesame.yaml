@@ -21,6 +21,8 @@
     frame_wait: 2.0
     max_frame_age: 3.0
     max_stamp_lag: 8.0
+    target_frame: ""
+    transform_wait: 1.0
     max_depth_offset: 0.1
     look_ahead: false
     look_ahead_max_age: -1.0  # two encodes and a second

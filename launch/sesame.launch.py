@@ -13,23 +13,28 @@ from sesame_ros.node import launching
 CONFIG = Path(__file__).parents[1] / "config"
 
 
+def _sesame(given: Any, command: str, params_file: str, **options: Any) -> Node:
+    overrides = launching.overrides(given, memory=command == "memory")
+    # Typed, or launch would read a folder named 2024 as a number.
+    typed = {name: ParameterValue(v, value_type=type(v)) for name, v in overrides.items()}
+    return Node(
+        package="sesame_ros",
+        executable="sesame",
+        arguments=[command],
+        namespace=given["namespace"].strip(),
+        parameters=[str(launching.params_file(given, params_file)), *filter(None, [typed])],
+        remappings=launching.remappings(given),
+        output="screen",
+        **options,
+    )
+
+
 def _nodes(context: Any) -> list[Node]:
     given = context.launch_configurations
     overrides, namespace = launching.overrides(given), given["namespace"].strip()
-    # Typed, or launch would read a folder named 2024 as a number.
-    typed = {name: ParameterValue(v, value_type=type(v)) for name, v in overrides.items()}
-    nodes = [
-        Node(
-            package="sesame_ros",
-            executable="sesame",
-            arguments=["node"],
-            namespace=namespace,
-            parameters=[str(launching.params_file(given)), *filter(None, [typed])],
-            remappings=launching.remappings(given),
-            output="screen",
-            on_exit=Shutdown(),
-        )
-    ]
+    nodes = [_sesame(given, "node", "params_file", on_exit=Shutdown())]
+    if launching.flag(given, "memory"):
+        nodes.append(_sesame(given, "memory", "memory_params_file"))
     if launching.flag(given, "rviz"):
         nodes.append(
             Node(

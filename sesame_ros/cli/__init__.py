@@ -18,8 +18,10 @@ from sesame_ros.cli import (
     evaluate,
     export,
     mcp,
+    memory,
     merge,
     node,
+    search,
     train,
 )
 from sesame_ros.errors import SesameError
@@ -27,7 +29,9 @@ from sesame_ros.errors import SesameError
 COMMANDS = {
     "ask": ask,
     "chat": chat,
+    "search": search,
     "node": node,
+    "memory": memory,
     "mcp": mcp,
     "eval": evaluate,
     "bag": bag,
@@ -49,7 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-    ours = argv.index("--ros-args") if argv[:1] == ["node"] and "--ros-args" in argv else len(argv)
+    is_node = argv[:1] in (["node"], ["memory"])
+    ours = argv.index("--ros-args") if is_node and "--ros-args" in argv else len(argv)
     args = parser.parse_args(argv[:ours])
     args.ros_args = argv[ours:]
     logging.basicConfig(format="%(message)s")

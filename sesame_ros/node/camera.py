@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections import deque
 from collections.abc import Callable
@@ -11,14 +10,17 @@ from functools import partial
 from typing import Any
 from weakref import WeakSet
 
+import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.camera import nanoseconds
-from sesame_ros.node.parameters import Settings
+from sesame_ros.messages.rgbd import names_rectified, to_depth
+from sesame_ros.node.parameters import CommonSettings, Settings
 from sesame_ros.node.unread import Unread
+from sesame_ros.vision.depth import Depth
 
 _KEPT_DEPTHS = 8
 _OTHER_CLOCK = 3600e9  # a stamp this far from now is a bag's or a sensor's own time, not a delay
@@ -70,6 +72,13 @@ class Frame:
         while self.awaited and self.is_recent():
             time.sleep(0.005)
 
+    def depth_for(self, pixels: np.ndarray, settings: CommonSettings) -> Depth:
+        """`pixels` is its image, decoded. Raises SesameError, saying why there is none."""
+        size, rectified = (pixels.shape[1], pixels.shape[0]), self.rectified or settings.rectified
+        return to_depth(
+            self.image, self.depth, self.info, size, rectified, settings.max_depth_offset
+        )
+
 
 class _Feed:
     """Subscribes with whatever QoS the publishers offer.
@@ -118,7 +127,7 @@ class Camera:
         }
         self._arrivals: deque[float] = deque(maxlen=512)
         self._pictures = [
-            _Feed(node, kind, topic, partial(self._take_image, _names_rectified(node, topic)))
+            _Feed(node, kind, topic, partial(self._take_image, node.resolve_topic_name(topic)))
             for kind, topic in ((Image, "image"), (CompressedImage, "image/compressed"))
         ]
         # Several are queued, or the one that matches a frame could be overwritten unread.
@@ -142,10 +151,10 @@ class Camera:
         self._arrivals.clear()
         self.newest = None
 
-    def _take_image(self, rectified: bool, image: Any) -> None:
+    def _take_image(self, topic: str, image: Any) -> None:
+        rectified = names_rectified(topic)
         frame = Frame(image, None, None, self._now(), time.monotonic(), time.time_ns(), rectified)
-        has_depth = self._recent["depth"] or any(feed.has_publisher for feed in self._depths)
-        if has_depth and (self._recent["info"] or self._info.has_publisher):
+        if self.has_depth and (self._recent["info"] or self._info.has_publisher):
             frame.awaited = {"depth", "info"}
         for part, recent in self._recent.items():
             for message in recent:
@@ -169,6 +178,10 @@ class Camera:
 
     def _now(self) -> int:
         return self._node.get_clock().now().nanoseconds
+
+    @property
+    def has_depth(self) -> bool:
+        return bool(self._recent["depth"]) or any(feed.has_publisher for feed in self._depths)
 
     @property
     def rate(self) -> float:
@@ -202,8 +215,3 @@ class Camera:
         else:
             return None
         return SesameError(cause, ErrorCode.STALE_IMAGE)
-
-
-def _names_rectified(node: Node, topic: str) -> bool:
-    """As in image_rect_color, rect/image or image_rectified; camera_info itself does not tell."""
-    return bool(re.search(r"[/_]rect(?:ified)?(?:[/_]|$)", node.resolve_topic_name(topic)))

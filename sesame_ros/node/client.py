@@ -14,13 +14,12 @@ from rclpy.action import ActionClient
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from sensor_msgs.msg import CameraInfo, Image
 
-from sesame_ros.action import Converse, Find
+from sesame_ros.action import Converse, Find, Search
 from sesame_ros.messages.camera import to_rgb
 from sesame_ros.msg import Answer, Query, Sightings
-from sesame_ros.node.outputs import duration, image_message
+from sesame_ros.node.outputs import depth_message, duration, image_message
 
 _GRACE_SECONDS = 2.0
 _DELIVERY_SECONDS = 0.2  # for the other end to discover this one, or for a large message to land
@@ -37,7 +36,7 @@ class SesameClient:
         self._name, self._context = name, Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.conversation = uuid.uuid4().hex  # set another name to start afresh
-        self.sightings = Sightings()  # of the last answer from `converse`
+        self.sightings = Sightings()  # of the last answer from `converse` or `search`
         self.node = rclpy.create_node(
             f"sesame_client_{self.conversation[:8]}", context=self._context
         )
@@ -45,6 +44,7 @@ class SesameClient:
         self._executor.add_node(self.node)
         self._find = ActionClient(self.node, Find, f"{name}/find")
         self._converse = ActionClient(self.node, Converse, f"{name}/converse")
+        self._search = ActionClient(self.node, Search, f"{name}_memory/search")
         self._overlays: deque[Image] = deque(maxlen=4)
         if overlays:
             self.node.create_subscription(
@@ -64,6 +64,8 @@ class SesameClient:
         image: np.ndarray | None = None,
         raw: bool = False,
         on_stage: Callable[[str], None] = lambda stage: None,
+        depth: np.ndarray | None = None,
+        camera: Any = None,
     ) -> Answer:
         """Always returns an Answer message, also when the node is not there or dies.
 
@@ -71,8 +73,11 @@ class SesameClient:
         used. `image` is (height, width, 3) uint8 RGB, to use in place of the camera. In the answer,
         each mask is cropped to its `roi`, in pixels from the top left; `messages.answers.full_mask`
         puts it back. Poses are in metres, in the optical frame: x right, y down, z forward.
+
+        For 3D with `image`, give `depth`, (height, width) uint16 millimetres or float metres, and
+        `camera`: a CameraInfo, whose header the image takes, or the (3, 3) matrix K in pixels.
         """
-        goal = Find.Goal(query=_query(text, not_before, image, raw))
+        goal = Find.Goal(query=_query(text, not_before, image, depth, camera, raw))
         return self._pursue(self._find, goal, Find.Result(), timeout, on_stage).answer
 
     def converse(
@@ -82,6 +87,8 @@ class SesameClient:
         timeout: float = 30.0,
         not_before: Any = None,
         image: np.ndarray | None = None,
+        depth: np.ndarray | None = None,
+        camera: Any = None,
         target_frame: str = "",
         on_stage: Callable[[str], None] = lambda stage: None,
     ) -> Answer:
@@ -90,11 +97,28 @@ class SesameClient:
         Afterwards `sightings` holds the answer's objects, with ids that last between turns.
         """
         goal = Converse.Goal(
-            query=_query(text, not_before, image),
+            query=_query(text, not_before, image, depth, camera),
             conversation=self.conversation,
             target_frame=target_frame,
         )
         result = self._pursue(self._converse, goal, Converse.Result(), timeout, on_stage)
+        self.sightings = result.sightings
+        return result.answer
+
+    def search(
+        self,
+        text: str,
+        *,
+        timeout: float = 60.0,
+        target_frame: str = "",
+        on_stage: Callable[[str], None] = lambda stage: None,
+    ) -> Answer:
+        """Ask the memory node, which has this node's name and "_memory", about all that it saw.
+
+        Afterwards `sightings` holds where each object is, and where it was last seen from.
+        """
+        goal = Search.Goal(query=_query(text), target_frame=target_frame)
+        result = self._pursue(self._search, goal, Search.Result(), timeout, on_stage)
         self.sightings = result.sightings
         return result.answer
 
@@ -112,9 +136,10 @@ class SesameClient:
     ) -> Any:
         """The goal's result, or `blank` with the reason that there is none."""
         deadline, text = time.monotonic() + timeout + _GRACE_SECONDS, goal.query.text
+        name = self._name + "_memory" * (action is self._search)
         if not action.server_is_ready():
             if not action.wait_for_server(timeout):
-                blank.answer = _failure(text, Answer.NOT_ACTIVE, f"{self._name} is not running")
+                blank.answer = _failure(text, Answer.NOT_ACTIVE, f"{name} is not running")
                 return blank
             time.sleep(_DELIVERY_SECONDS)
         self._overlays.clear()
@@ -127,7 +152,7 @@ class SesameClient:
             except KeyboardInterrupt:
                 self._wait(accepted.cancel_goal_async(), time.monotonic() + _GRACE_SECONDS)
                 raise
-        cause = f"{self._name} did not answer within {timeout:g} s"
+        cause = f"{name} did not answer within {timeout:g} s"
         blank.answer = _failure(text, Answer.TIMEOUT, cause)
         return blank
 
@@ -139,6 +164,7 @@ class SesameClient:
     def close(self) -> None:
         self._find.destroy()
         self._converse.destroy()
+        self._search.destroy()
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.try_shutdown()
@@ -150,12 +176,27 @@ class SesameClient:
         self.close()
 
 
-def _query(text: str, not_before: Any, image: np.ndarray | None, raw: bool = False) -> Query:
+def _query(
+    text: str,
+    not_before: Any = None,
+    image: np.ndarray | None = None,
+    depth: np.ndarray | None = None,
+    camera: Any = None,
+    raw: bool = False,
+) -> Query:
     query = Query(text=text, raw=raw)
     if not_before is not None:
         query.not_before = not_before
+    if (depth is None) != (camera is None) or (depth is not None and image is None):
+        raise ValueError("depth needs camera and image, and camera needs depth")
+    if isinstance(camera, CameraInfo):
+        query.camera_info = camera
+    elif camera is not None:
+        query.camera_info = CameraInfo(k=np.array(camera, float).reshape(9))
     if image is not None:
-        query.image = image_message(image, Header())
+        query.image = image_message(image, query.camera_info.header)
+    if depth is not None:
+        query.depth = depth_message(depth, query.camera_info.header)
     return query
 
 

@@ -49,7 +49,7 @@ class Dispatcher:
     def __init__(
         self,
         node: Node,
-        parameters: Parameters,
+        parameters: Parameters[Settings],
         worker: Worker,
         publishers: dict[str, Any],
         on_answer: Callable[[msg.Answer], None],
@@ -106,6 +106,8 @@ class Dispatcher:
         except SesameError as error:
             self.fail(job, error)
             return job
+        if settings.target_frame or (turn and turn.target_frame):
+            self._worker.transforms.listen()
         self.waiting.append(job)
         self._enter(job, "queued")
         self._timer.reset()
@@ -139,6 +141,8 @@ class Dispatcher:
         answer, job.frame = messages.pop("answer"), None
         answer.latency = outputs.duration(time.monotonic() - job.arrived)
         job.sightings = messages.pop("sightings", None) or msg.Sightings(id=answer.id)
+        if self._parameters.settings.target_frame:
+            messages["sightings"] = job.sightings
         if answer.reply:
             messages["say"] = String(data=answer.reply)
         job.result.set_result(answer)

@@ -13,6 +13,7 @@ TEXT_PARAMETERS = {
     "sam_backend": "torch or tensorrt",
     "quantize": "none, 8bit or 4bit",
     "tower": "a release's CLIP tower, if not the one that its config names",
+    "target_frame": "the tf frame that poses are given in, such as map",
 }
 FLAG_PARAMETERS = {
     "use_sim_time": "follow /clock",
@@ -32,6 +33,8 @@ def arguments(config: Path) -> dict[str, tuple[str, str]]:
         "camera_info_topic": ("camera_info", "the image's intrinsics"),
         "namespace": ("", "for a second camera"),
         "params_file": (str(config / "sesame.yaml"), "the node's parameters"),
+        "memory": ("false", "also start the memory of views, with a model of its own"),
+        "memory_params_file": (str(config / "memory.yaml"), "the memory's parameters"),
         "rviz": ("false", "also start RViz"),
     }
 
@@ -43,15 +46,16 @@ def flag(given: Mapping[str, str], name: str) -> bool:
     return value in ("true", "1")
 
 
-def params_file(given: Mapping[str, str]) -> Path:
+def params_file(given: Mapping[str, str], name: str = "params_file") -> Path:
     """launch_ros would only warn of a missing one, and start with the defaults."""
-    if not (path := Path(given["params_file"].strip()).expanduser()).is_file():
-        raise FileNotFoundError(f"params_file {path} does not exist")
+    if not (path := Path(given[name].strip()).expanduser()).is_file():
+        raise FileNotFoundError(f"{name} {path} does not exist")
     return path
 
 
-def overrides(given: Mapping[str, str]) -> dict[str, str | bool]:
-    """The node's parameters that were given as launch arguments."""
+def overrides(given: Mapping[str, str], memory: bool = False) -> dict[str, str | bool]:
+    """The parameters that were given as launch arguments, of the node or of the memory's."""
+    given = {**given, "look_ahead": "", "autostart": ""} if memory else given
     texts = {name: given[name].strip() for name in TEXT_PARAMETERS if given[name].strip()}
     return {**texts, **{name: flag(given, name) for name in FLAG_PARAMETERS if given[name].strip()}}
 

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 import rclpy
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from sesame_ros.errors import SesameError
@@ -24,7 +25,7 @@ _FAREWELL_SECONDS = 0.2
 
 
 class _ToRosLog(logging.Handler):
-    def __init__(self, node: SesameNode) -> None:
+    def __init__(self, node: Node) -> None:
         super().__init__()
         self._log = node.get_logger()
 
@@ -36,7 +37,8 @@ class _ToRosLog(logging.Handler):
             self._log.info(self.format(record))
 
 
-def main(ros_args: list[str]) -> NoReturn:
+def main(ros_args: list[str], kind: Any = SesameNode) -> NoReturn:
+    """`kind` is a node with `start`, `stop` and `loading`."""
     stopping, node = threading.Event(), None
 
     def on_signal(*_: Any) -> None:
@@ -50,7 +52,7 @@ def main(ros_args: list[str]) -> NoReturn:
     sys.setswitchinterval(0.0005)  # how long the inference thread can keep the executor waiting
     try:
         rclpy.init(args=ros_args, signal_handler_options=SignalHandlerOptions.NO)
-        node = SesameNode()
+        node = kind()
     except (ParameterException, RuntimeError) as error:
         raise SesameError(" ".join(map(str, error.args))) from error
     logging.getLogger().handlers = [_ToRosLog(node)]
@@ -60,7 +62,7 @@ def main(ros_args: list[str]) -> NoReturn:
     while started and not stopping.is_set():
         _spin_once(executor, node, 0.2)
 
-    node.dispatcher.stop("the node is shutting down")
+    node.stop("the node is shutting down")
     until = time.monotonic() + _FAREWELL_SECONDS
     while time.monotonic() < until:  # lets the last answers reach their callers
         _spin_once(executor, node, 0.02)
@@ -70,7 +72,7 @@ def main(ros_args: list[str]) -> NoReturn:
     os._exit(0 if started else 1)
 
 
-def _spin_once(executor: SingleThreadedExecutor, node: SesameNode, seconds: float) -> None:
+def _spin_once(executor: SingleThreadedExecutor, node: Node, seconds: float) -> None:
     try:
         executor.spin_once(seconds)
     except Exception:  # such as a reply to a client that died, or a string that is not UTF-8

@@ -11,18 +11,20 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from sesame_ros.errors import as_sesame_error
-from sesame_ros.msg import Answer, Correction
+from sesame_ros.msg import Answer, Correction, Sightings
 from sesame_ros.node.diagnostics import Diagnostics
 from sesame_ros.node.dispatcher import Dispatcher
 from sesame_ros.node.endpoints import BACKLOG, Endpoints
 from sesame_ros.node.lifecycle import RefusingLifecycleNode
 from sesame_ros.node.outputs import vision_msgs
-from sesame_ros.node.parameters import Parameters
+from sesame_ros.node.parameters import Parameters, Settings
+from sesame_ros.node.transforms import Listener
 from sesame_ros.node.worker import Worker
 
 # Each topic's type, and how many messages it keeps for a slow subscriber.
 _OUTPUTS: dict[str, tuple[Any, int]] = {
     "answer": (Answer, BACKLOG),
+    "sightings": (Sightings, BACKLOG),
     "say": (String, 16),
     "correction": (Correction, 16),
     "mask": (Image, 4),
@@ -36,7 +38,7 @@ _OUTPUTS: dict[str, tuple[Any, int]] = {
 class SesameNode(RefusingLifecycleNode):
     def __init__(self) -> None:
         super().__init__("sesame")
-        self.parameters, self.worker = Parameters(self), Worker()
+        self.parameters, self.worker = Parameters(self, Settings), Worker(Listener(self))
         self.loading = False
         self._diagnostics = Diagnostics(self)
         # Not lifecycle publishers: a query to an inactive node is answered too.
@@ -58,6 +60,9 @@ class SesameNode(RefusingLifecycleNode):
         self._endpoints = Endpoints(self, self.dispatcher)
         return True
 
+    def stop(self, cause: str) -> None:
+        self.dispatcher.stop(cause)
+
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         self.loading = True
         try:
@@ -72,7 +77,7 @@ class SesameNode(RefusingLifecycleNode):
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
         self.dispatcher.active = True
-        self.dispatcher.camera.listen()
+        self._listen()
         self.get_logger().info("Ready")
         return TransitionCallbackReturn.SUCCESS
 
@@ -89,7 +94,12 @@ class SesameNode(RefusingLifecycleNode):
 
     on_shutdown = on_error = on_cleanup
 
+    def _listen(self) -> None:
+        self.dispatcher.camera.listen()
+        if self.parameters.settings.target_frame or self.dispatcher.camera.has_depth:
+            self.worker.transforms.listen()
+
     def _each_second(self) -> None:
         if self.dispatcher.active:
-            self.dispatcher.camera.listen()
+            self._listen()
         self._diagnostics.publish(self.dispatcher, self.worker, self.parameters.settings)

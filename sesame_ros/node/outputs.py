@@ -6,15 +6,16 @@ from array import array
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Duration
+from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Vector3
 from sensor_msgs.msg import Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sesame_ros import msg
-from sesame_ros.answer import Answer, Box3D, Instance, Outcome
+from sesame_ros.answer import Answer, Box3D, Instance, Outcome, Placement
 from sesame_ros.vision.overlay import COLOURS
+from sesame_ros.vision.poses import quaternion_of
 
 try:
     from vision_msgs import msg as vision_msgs
@@ -40,15 +41,43 @@ def image_message(pixels: np.ndarray, header: Header) -> Image:
     )
 
 
-def _xyz(kind: type, values: np.ndarray) -> Any:
+def depth_message(values: np.ndarray, header: Header) -> Image:
+    """(height, width) uint16 millimetres as 16UC1, or float metres as 32FC1."""
+    if values.ndim != 2 or (values.dtype != np.uint16 and values.dtype.kind != "f"):
+        raise ValueError(f"depth must be 2D uint16 or float, not {values.shape} {values.dtype}")
+    is_whole = values.dtype == np.uint16
+    message = image_message(values.astype("<u2" if is_whole else "<f4"), header)
+    message.encoding = "16UC1" if is_whole else "32FC1"
+    return message
+
+
+def xyz(kind: type, values: np.ndarray) -> Any:
     return kind(**dict(zip("xyzw", map(float, values), strict=False)))
 
 
 def _pose(box: Box3D) -> Pose:
-    return Pose(position=_xyz(Point, box.centre), orientation=_xyz(Quaternion, box.orientation))
+    return Pose(position=xyz(Point, box.centre), orientation=xyz(Quaternion, box.orientation))
+
+
+def header_of(placed: Placement, frame: str = "") -> Header:
+    """Of the image that shows it, or with that stamp in another frame."""
+    sec, nanosec = divmod(placed.stamp, 10**9)
+    return Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame or placed.camera_frame)
+
+
+def _in_target_frame(answer: Answer, header: Header) -> Header:
+    """The frame that `_box` gives them in. One image's objects are all placed, or none is."""
+    placed = next((each.placed for each in (*answer.instances, *answer.alternatives)), None)
+    return header_of(placed, placed.frame) if placed else header
+
+
+def _box(instance: Instance) -> Box3D | None:
+    placed = instance.placed
+    return placed.box if placed and placed.frame != placed.camera_frame else instance.box3d
 
 
 def _instance_message(instance: Instance, header: Header) -> msg.Instance:
+    header = header_of(instance.placed) if instance.placed else header
     x, y, width, height = instance.bbox
     message = msg.Instance(
         label=_text(instance.label),
@@ -58,7 +87,7 @@ def _instance_message(instance: Instance, header: Header) -> msg.Instance:
         valid_depth_fraction=float(instance.valid_depth_fraction),
     )
     if box := instance.box3d:
-        message.has_3d, message.pose, message.size = True, _pose(box), _xyz(Vector3, box.size)
+        message.has_3d, message.pose, message.size = True, _pose(box), xyz(Vector3, box.size)
     return message
 
 
@@ -82,23 +111,23 @@ def answer_message(answer: Answer, header: Header) -> msg.Answer:
     )
 
 
-def sightings_message(answer: Answer, message: msg.Answer, target_frame: str) -> msg.Sightings:
-    """`message` is the answer's. Objects are located only if the target frame is the camera's."""
-    header = message.header
+def sightings_message(answer: Answer, message: msg.Answer) -> msg.Sightings:
+    """`message` is the answer's."""
 
-    def sighting(id_: int, instance: msg.Instance) -> msg.Sighting:
-        seen = msg.Sighting(id=int(id_), header=header, instance=instance, views=1)
-        if instance.has_3d and target_frame in ("", header.frame_id):
-            seen.located, seen.size = True, instance.size
-            seen.pose = PoseStamped(header=header, pose=instance.pose)
-            seen.viewpoint = PoseStamped(header=header)
+    def sighting(plain: Instance, instance: msg.Instance) -> msg.Sighting:
+        seen = msg.Sighting(id=int(plain.id), header=instance.mask.header, instance=instance)
+        seen.views = plain.placed.views if plain.placed else 1
+        if (placed := plain.placed) and placed.box:
+            header, eye = header_of(placed, placed.frame), placed.viewpoint
+            seen.located, seen.size = True, xyz(Vector3, placed.box.size)
+            seen.pose = PoseStamped(header=header, pose=_pose(placed.box))
+            seen.viewpoint.header = header
+            seen.viewpoint.pose.position = xyz(Point, eye[:3, 3])
+            seen.viewpoint.pose.orientation = xyz(Quaternion, quaternion_of(eye[:3, :3]))
         return seen
 
     listed = {
-        role: [
-            sighting(plain.id, instance)
-            for plain, instance in zip(getattr(answer, role), getattr(message, role), strict=True)
-        ]
+        role: [*map(sighting, getattr(answer, role), getattr(message, role))]
         for role in ("instances", "alternatives")
     }
     return msg.Sightings(id=message.id, **listed)
@@ -116,10 +145,10 @@ def correction_message(answer: msg.Answer) -> msg.Correction:
 
 def points_message(answer: Answer, header: Header) -> PointCloud2:
     """The surface under the published mask, so empty unless FOUND."""
-    box = answer.instances[0].box3d if answer.outcome is Outcome.FOUND else None
+    box = _box(answer.instances[0]) if answer.outcome is Outcome.FOUND else None
     points = (box.points if box else np.empty((0, 3))).astype("<f4")
     return PointCloud2(
-        header=header,
+        header=_in_target_frame(answer, header),
         height=1,
         width=len(points),
         fields=[
@@ -133,32 +162,44 @@ def points_message(answer: Answer, header: Header) -> PointCloud2:
     )
 
 
+def box_markers(
+    box: Box3D, label: str, outcome: Outcome, header: Header, namespace: str, first_id: int
+) -> list[Marker]:
+    """Two: the box and its label."""
+    red, green, blue = (value / 255 for value in COLOURS[outcome])
+    shapes = (
+        (Marker.CUBE, xyz(Vector3, box.size), 0.4),
+        (Marker.TEXT_VIEW_FACING, Vector3(z=0.04), 1.0),
+    )
+    markers = []
+    for id_, (kind, scale, alpha) in enumerate(shapes, first_id):
+        marker = Marker(header=header, ns=namespace, id=id_, type=kind, scale=scale)
+        marker.pose, marker.text = _pose(box), _text(label)
+        marker.color = ColorRGBA(r=red, g=green, b=blue, a=alpha)
+        markers.append(marker)
+    return markers
+
+
 def markers_message(answer: Answer, header: Header) -> MarkerArray:
+    header = _in_target_frame(answer, header)
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for role, outcome in (("instances", answer.outcome), ("alternatives", Outcome.ABSENT)):
-        red, green, blue = (value / 255 for value in COLOURS[outcome])
         for instance in getattr(answer, role):
-            if box := instance.box3d:
-                for kind, scale, alpha in (
-                    (Marker.CUBE, _xyz(Vector3, box.size), 0.4),
-                    (Marker.TEXT_VIEW_FACING, Vector3(z=0.04), 1.0),
-                ):
-                    marker = Marker(header=header, ns=role, id=len(markers), type=kind, scale=scale)
-                    marker.pose, marker.text = _pose(box), _text(instance.label)
-                    marker.color = ColorRGBA(r=red, g=green, b=blue, a=alpha)
-                    markers.append(marker)
+            if box := _box(instance):
+                markers += box_markers(box, instance.label, outcome, header, role, len(markers))
     return MarkerArray(markers=markers)
 
 
 def detections_message(answer: Answer, header: Header) -> Any:
     """The instances that are there and have 3D. Guesses and alternatives are no detections."""
     detections: list[Any] = []
+    header = _in_target_frame(answer, header)
     for instance in answer.instances if answer.outcome is not Outcome.UNCERTAIN else []:
-        if box := instance.box3d:
+        if box := _box(instance):
             result = vision_msgs.ObjectHypothesisWithPose()
             result.hypothesis.class_id = _text(instance.label)
             result.hypothesis.score, result.pose.pose = float(instance.score), _pose(box)
-            bbox = vision_msgs.BoundingBox3D(center=_pose(box), size=_xyz(Vector3, box.size))
+            bbox = vision_msgs.BoundingBox3D(center=_pose(box), size=xyz(Vector3, box.size))
             name = f"{answer.id}/{len(detections)}"
             detections.append(
                 vision_msgs.Detection3D(header=header, results=[result], bbox=bbox, id=name)

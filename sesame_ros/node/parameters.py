@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import Field, dataclass, field, fields, replace
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -25,66 +25,74 @@ from sesame_ros.vision.images import MAX_MEGAPIXELS
 _DAY = 86400.0
 
 
-def _parameter(default: Any, description: str, *limits: float, fixed: bool = False) -> Any:
+def parameter(default: Any, description: str, *limits: float, fixed: bool = False) -> Any:
     return field(
         default=default, metadata={"description": description, "limits": limits, "fixed": fixed}
     )
 
 
 @dataclass(frozen=True)
-class Settings:
-    """All but the fixed ones may change at any time, and hold from the next query on."""
+class CommonSettings:
+    """Of both nodes. All but the fixed ones may change at any time, from the next query on."""
 
-    autostart: bool = _parameter(
-        True, "configure and activate without a lifecycle manager", fixed=True
-    )
-    absent_below: float = _parameter(
+    absent_below: float = parameter(
         Thresholds.absent_below, "presence under which it is ABSENT", 0.0, 0.5
     )
-    found_above: float = _parameter(
+    found_above: float = parameter(
         Thresholds.found_above, "presence from which it is FOUND", 0.5, 1.0
     )
-    suggest_above: float = _parameter(
+    suggest_above: float = parameter(
         Thresholds.suggest_above, "presence that a suggestion needs", 0.0, 1.0
     )
-    default_timeout: float = _parameter(60.0, "seconds, for a query that names none", 0.01, _DAY)
-    frame_wait: float = _parameter(2.0, "seconds that a query waits for a fresh frame", 0.0, _DAY)
-    max_frame_age: float = _parameter(
-        3.0, "seconds after its arrival that a frame is stale; 0: never", 0.0, _DAY
-    )
-    max_stamp_lag: float = _parameter(
-        8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0
-    )
-    max_depth_offset: float = _parameter(
+    default_timeout: float = parameter(60.0, "seconds, for a query that names none", 0.01, _DAY)
+    max_depth_offset: float = parameter(
         0.1, "seconds between a frame's stamp and its depth's", 0.0, _DAY
     )
-    look_ahead: bool = _parameter(False, "encode the newest frame while idle")
-    look_ahead_max_age: float = _parameter(
-        -1.0,
-        "seconds for which such a frame is preferred to the newest; "
-        "below 0: twice the time that it took to encode, and a second",
-        -1.0,
-        _DAY,
-    )
-    rectified: bool = _parameter(
+    rectified: bool = parameter(
         False, "the image has no lens distortion, though its topic's name does not hold 'rect'"
     )
-    max_conversations: int = _parameter(
-        MAX_CONVERSATIONS, "conversations that are remembered; the idlest makes room", 1, 10000
+    max_waiting: int = parameter(16, "queries that may wait; more are answered BUSY", 1, 10000)
+    max_characters: int = parameter(MAX_CHARACTERS, "length of a query's text", 1, 100000)
+    max_megapixels: float = parameter(MAX_MEGAPIXELS, "size of a frame", 0.01, 170.0)
+    target_frame: str = parameter("", "the tf frame that poses are given in, such as map")
+    transform_wait: float = parameter(
+        1.0, "seconds after a frame's arrival for which its transform is awaited", 0.0, 60.0
     )
-    conversation_lifetime: float = _parameter(
-        LIFETIME, "seconds of silence after which a conversation is forgotten", 0.0, _DAY
-    )
-    max_waiting: int = _parameter(16, "queries that may wait; more are answered BUSY", 1, 10000)
-    max_characters: int = _parameter(MAX_CHARACTERS, "length of a query's text", 1, 100000)
-    max_megapixels: float = _parameter(MAX_MEGAPIXELS, "size of a frame", 0.01, 170.0)
 
     @property
     def thresholds(self) -> Thresholds:
         return Thresholds(self.absent_below, self.found_above, self.suggest_above)
 
 
-_FIELDS = {each.name: each for each in (*fields(Options), *fields(Settings))}
+@dataclass(frozen=True)
+class Settings(CommonSettings):
+    autostart: bool = parameter(
+        True, "configure and activate without a lifecycle manager", fixed=True
+    )
+    frame_wait: float = parameter(2.0, "seconds that a query waits for a fresh frame", 0.0, _DAY)
+    max_frame_age: float = parameter(
+        3.0, "seconds after its arrival that a frame is stale; 0: never", 0.0, _DAY
+    )
+    max_stamp_lag: float = parameter(
+        8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0
+    )
+    look_ahead: bool = parameter(False, "encode the newest frame while idle")
+    look_ahead_max_age: float = parameter(
+        -1.0,
+        "seconds for which such a frame is preferred to the newest; "
+        "below 0: twice the time that it took to encode, and a second",
+        -1.0,
+        _DAY,
+    )
+    max_conversations: int = parameter(
+        MAX_CONVERSATIONS, "conversations that are remembered; the idlest makes room", 1, 10000
+    )
+    conversation_lifetime: float = parameter(
+        LIFETIME, "seconds of silence after which a conversation is forgotten", 0.0, _DAY
+    )
+
+
+Kind = TypeVar("Kind", bound=CommonSettings)
 
 
 def _descriptor(about: Field[Any]) -> ParameterDescriptor:
@@ -106,18 +114,19 @@ def _descriptor(about: Field[Any]) -> ParameterDescriptor:
     return descriptor
 
 
-class Parameters:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+class Parameters(Generic[Kind]):
+    def __init__(self, node: Node, kind: type[Kind]) -> None:
+        self._node, self._kind = node, kind
+        self._fields = {each.name: each for each in (*fields(Options), *fields(kind))}
         self.model_is_loaded = False
         node.add_on_set_parameters_callback(self._check)
-        for name, about in _FIELDS.items():
+        for name, about in self._fields.items():
             node.declare_parameter(name, about.default, _descriptor(about))
         # rclpy ignores these in silence, and has no public way to list them.
         for name in node._parameter_overrides:
             if not node.has_parameter(name) and not name.startswith("qos_overrides."):
                 hint = "".join(
-                    f"; did you mean {it}?" for it in get_close_matches(name, _FIELDS, 1)
+                    f"; did you mean {it}?" for it in get_close_matches(name, self._fields, 1)
                 )
                 node.get_logger().warning(f"Ignoring the unknown parameter {name!r}{hint}")
 
@@ -126,20 +135,22 @@ class Parameters:
         return Options(**self._values(Options))
 
     @property
-    def settings(self) -> Settings:
-        return Settings(**self._values(Settings))
+    def settings(self) -> Kind:
+        return self._kind(**self._values(self._kind))
 
     def _values(self, kind: type) -> dict[str, Any]:
         return {each.name: self._node.get_parameter(each.name).value for each in fields(kind)}
 
     def _check(self, changes: list[Parameter]) -> SetParametersResult:
-        faults = [self._fault(each.name, each.value) for each in changes if each.name in _FIELDS]
+        faults = [
+            self._fault(each.name, each.value) for each in changes if each.name in self._fields
+        ]
         return SetParametersResult(
             successful=not any(faults), reason="; ".join(filter(None, faults))
         )
 
     def _fault(self, name: str, value: Any) -> str:
-        about = _FIELDS[name]
+        about = self._fields[name]
         if limits := about.metadata.get("limits"):
             if type(value) not in (int, float) or not limits[0] <= value <= limits[1]:
                 return f"{name} must be a number from {limits[0]:g} to {limits[1]:g}, not {value!r}"

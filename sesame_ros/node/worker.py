@@ -4,35 +4,40 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Collection, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from std_msgs.msg import Header
 
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.conversation import Conversation, Conversations
-from sesame_ros.errors import SesameError
-from sesame_ros.messages.camera import nanoseconds, to_intrinsics, to_metres, to_rgb
+from sesame_ros.language.spatial import mentions_space
+from sesame_ros.memory.landmarks import Landmarks
+from sesame_ros.messages.camera import to_rgb
 from sesame_ros.node import outputs
 from sesame_ros.node.camera import Frame
 from sesame_ros.node.parameters import Settings
+from sesame_ros.node.surroundings import Surroundings
+from sesame_ros.node.transforms import Listener
 from sesame_ros.options import Options
 from sesame_ros.runtime.progress import Progress
-from sesame_ros.vision.geometry import locate
 from sesame_ros.vision.overlay import draw_overlay
+from sesame_ros.vision.transforms import frame_name
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine, Scene
 
-_NICENESS = 5
+_NICENESS = 5  # with every core busy, goals must still be accepted at once
 
 
-def _yield_to_the_executor() -> None:
-    """With every core busy, goals must still be accepted at once. torch's threads inherit this."""
+def lower_priority(niceness: int) -> None:
+    """Of the calling thread. torch's threads inherit it."""
     thread = threading.get_native_id()
-    os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + _NICENESS)
+    os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + niceness)
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,10 @@ class Turn:
 class Worker:
     """Call its methods through `thread`."""
 
-    def __init__(self) -> None:
-        self.thread = ThreadPoolExecutor(1, "inference", _yield_to_the_executor)
+    def __init__(self, transforms: Listener) -> None:
+        self.thread = ThreadPoolExecutor(1, "inference", lower_priority, (_NICENESS,))
+        self.transforms = transforms
+        self._landmarks, self._landmarks_frame = Landmarks(), ""
         self.engine: Engine | None = None
         self._conversations: Conversations | None = None
         self._scene: Scene | None = None
@@ -91,7 +98,7 @@ class Worker:
         watched: Collection[str],
         turn: Turn | None = None,
     ) -> dict[str, Any]:
-        """The messages to publish, by topic, and for a turn its "sightings".
+        """The messages to publish, by topic.
 
         The costly ones are made only if `watched`.
         """
@@ -99,29 +106,48 @@ class Worker:
         self.engine.thresholds = settings.thresholds
         self.engine.max_characters = settings.max_characters
         self._scene = scene = self._observe(frame, settings)
+        target = frame_name((turn.target_frame if turn else "") or settings.target_frame)
+        until = (frame.arrived_steady or time.monotonic()) + settings.transform_wait
+        around = Surroundings(frame, scene.image, settings, self.transforms, target, until)
+        # Otherwise the model starts at once, while the depth and the transform may be on their way.
+        scene.depth = around.depth if mentions_space(query.text) else None
         answer, header = self._ask(scene, query, settings, progress, turn), frame.image.header
         if answer.instances or answer.alternatives:
             progress.enter("locate")
-            _add_3d(answer, frame, settings)
-        if turn:
-            _check_target_frame(answer, turn.target_frame, header.frame_id)
+            around.locate(answer)
+            if target and not turn:
+                self._name(answer, around)
+            if around.in_target:
+                around.place(answer, around.in_target)
+            answer.warnings += around.warnings
         messages = {"answer": outputs.answer_message(answer, header)}
-        if turn:
-            messages["sightings"] = outputs.sightings_message(
-                answer, messages["answer"], turn.target_frame
-            )
+        if turn or target:
+            messages["sightings"] = outputs.sightings_message(answer, messages["answer"])
         if answer.outcome is Outcome.ERROR:
             return messages
         if answer.outcome is Outcome.ABSENT:
             messages["correction"] = outputs.correction_message(messages["answer"])
+        if target and not (answer.instances or answer.alternatives):
+            spatial = Header(stamp=header.stamp, frame_id=target)  # of empty messages
+        else:
+            spatial = header
         makers = {
             "overlay": lambda: outputs.image_message(draw_overlay(scene.image, answer), header),
-            "points": lambda: outputs.points_message(answer, header),
-            "markers": lambda: outputs.markers_message(answer, header),
-            "detections": lambda: outputs.detections_message(answer, header),
+            "points": lambda: outputs.points_message(answer, spatial),
+            "markers": lambda: outputs.markers_message(answer, spatial),
+            "detections": lambda: outputs.detections_message(answer, spatial),
         }
         messages["mask"] = outputs.image_message(answer.mask, header)
         return messages | {topic: make() for topic, make in makers.items() if topic in watched}
+
+    def _name(self, answer: Answer, around: Surroundings) -> None:
+        """An object keeps its id while it keeps its place in the room, whatever the target."""
+        if around.ground:
+            around.place(answer, around.ground)
+            if around.ground[0] != self._landmarks_frame:
+                self._landmarks.forget()
+                self._landmarks_frame = around.ground[0]
+        self._landmarks.name([*answer.instances, *answer.alternatives])
 
     def _ask(
         self, scene: Scene, query: Query, settings: Settings, progress: Progress, turn: Turn | None
@@ -135,32 +161,3 @@ class Worker:
         if not turn.conversation:
             return Conversation(self.engine).say(scene, query, progress)
         return self._conversations.say(turn.conversation, scene, query, progress)
-
-
-def _check_target_frame(answer: Answer, target_frame: str, camera_frame: str) -> None:
-    """The node knows no transforms, so `sightings_message` locates only in the camera's frame."""
-    if target_frame not in ("", camera_frame) and (answer.instances or answer.alternatives):
-        answer.warnings.append(
-            f"not located in {target_frame!r}: no transform from {camera_frame!r} is known"
-        )
-
-
-def _add_3d(answer: Answer, frame: Frame, settings: Settings) -> None:
-    frame.wait_for_depth()
-    depth, info, size = frame.depth, frame.info, (answer.image_width, answer.image_height)
-    try:
-        if depth is None or info is None:
-            raise SesameError(f"there is no {'depth' if depth is None else 'camera_info'}")
-        stamped = frame.stamp and nanoseconds(depth.header.stamp)
-        if stamped and frame.offset(depth) > settings.max_depth_offset:
-            raise SesameError(
-                f"the nearest depth is {frame.offset(depth):.2f} s off (max_depth_offset)"
-            )
-        camera = to_intrinsics(info, *size, frame.rectified or settings.rectified)
-        locate(answer, to_metres(depth, *size), camera)
-    except SesameError as error:
-        answer.warnings.append(f"no 3D: {error}")
-        return
-    ours, theirs = frame.image.header.frame_id, depth.header.frame_id
-    if ours and theirs and ours != theirs:
-        answer.warnings.append(f"depth is in the frame {theirs!r}, not {ours!r}: is it aligned?")
