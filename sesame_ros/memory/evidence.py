@@ -1,4 +1,4 @@
-"""One phrase against all views: which to show the engine, and what their verdicts add up to.
+"""One phrase against all views: which boxes to show the engine, and what its verdicts add up to.
 
 The best of many views is sure of something sooner or later. So it only nominates an object, which
 is then put to views that are typical of those that see the same place. Their logits are averaged:
@@ -15,17 +15,21 @@ import numpy as np
 
 from sesame_ros.memory.index import Candidate, Index, logit
 from sesame_ros.memory.keyframes import Keyframe
-from sesame_ros.memory.places import Place, Sight, place_of, sight
+from sesame_ros.memory.places import Place, Sight, overlap, place_of, sight
 from sesame_ros.runtime.progress import Progress
 
 _SUREST, _MISS = 3.0, -1.5  # logits; a miss may be blur or a bad angle, so it counts for less
-_NOMINATES = logit(0.3)
-_RIVAL_HINT = 1.5  # logits below the best hint, within which a second object is looked for
-_OPINIONS = 3
+_NOMINATES = logit(0.25)
+_RIVAL, _LOST = 1.5, 3.0  # logits under the best hint: still as good; no sign of it
+_OPINIONS, _MOST_WITNESSES = 3, 30
+_MOST_FOUND, _MOST_FRUITLESS = 20, 12
+_ALIKE, _SAME_VIEW = 45.0, 10.0  # degrees between two lines of sight to a place
 
 
-@dataclass
+@dataclass(eq=False)
 class Look:
+    """A box in one view."""
+
     keyframe: Keyframe
     candidate: Candidate
     place: Place | None  # None if it has no depth
@@ -35,18 +39,17 @@ class Look:
 class Thing:
     """One object, however many views show it."""
 
-    looks: list[Look]
-    misses: set[Keyframe] = field(default_factory=set)  # views of its place that do not show it
+    seed: Look  # the hint that nominated it
+    looks: list[Look] = field(default_factory=list)  # the engine's verdicts
+    hints: dict[Keyframe, Look | None] = field(default_factory=dict)  # its own, in each view
+    misses: int = 0  # views of its place with no sign of it
     handicap: float = 0.0  # logits, for a lone view among many
     is_gone: bool = False
 
     @property
-    def best(self) -> Look:
-        return max(self.looks, key=lambda look: look.candidate.logit)
-
-    @property
     def agreeing(self) -> list[Look]:
-        return [look for look in self.looks if look.candidate.logit >= 0] or [self.best]
+        best = max(self.looks, key=lambda look: look.candidate.logit)
+        return [look for look in self.looks if look.candidate.logit >= 0] or [best]
 
     @property
     def latest(self) -> Look:
@@ -54,9 +57,21 @@ class Thing:
 
     @property
     def presence(self) -> float:
-        logits = [min(max(look.candidate.logit, _MISS), _SUREST) for look in self.looks]
-        mean = float(np.mean(logits + [_MISS] * len(self.misses)))
+        logits = [min(look.candidate.logit, _SUREST) for look in self.looks]
+        logits[1:] = [max(each, _MISS) for each in logits[1:]]
+        mean = float(np.mean(logits + [_MISS] * self.misses))
         return 1 / (1 + math.exp(self.handicap - mean))
+
+
+@dataclass
+class _Witness:
+    """Another view of a thing's place."""
+
+    keyframe: Keyframe
+    hint: Look | None
+    score: float  # the hint's logit, or the most that one could have had
+    is_empty: bool  # by its depth
+    angle: float  # degrees from the nominating view; inf if it is much farther off
 
 
 class Hunt:
@@ -65,128 +80,173 @@ class Hunt:
     ) -> None:
         """`keyframes` are indexed, and oldest first."""
         self._index, self._phrase, self._progress = index, phrase, progress
-        self._hints = dict(zip(keyframes, index.hints(keyframes, phrase, progress), strict=True))
+        self._keyframes = keyframes
         self._located: dict[Keyframe, list[Look]] = {}
-        self.things: list[Thing] = []
-        self.verified: dict[Keyframe, float] = {}  # the engine's presence in each
+        self._hints: dict[Keyframe, list[Candidate]] = {}
+        self.things: list[Thing] = []  # the likeliest by their hints first
         self.is_cut_short = False
 
     def run(self) -> None:
         """Look at the likeliest places, until the rest are unpromising."""
+        index, fruitless, found = self._index, 0, 0
+        listed = index.hints(self._keyframes, self._phrase, self._progress)
+        self._hints = dict(zip(self._keyframes, listed, strict=True))
         ranked = sorted(
-            ((keyframe, hint) for keyframe, hints in self._hints.items() for hint in hints),
-            key=lambda each: (-each[1].logit, -each[0].number),
+            ((keyframe, *each) for keyframe, it in self._hints.items() for each in enumerate(it)),
+            key=lambda each: (-each[2].logit, -each[0].number),
         )
-        examined: list[Place] = []
-        settled: set[Thing] = set()
-        fruitless = 0
-        for keyframe, hint in ranked:
-            is_strong = hint.logit >= self._index.strong_hint
-            is_rival = is_strong or hint.logit >= ranked[0][1].logit - _RIVAL_HINT
-            is_weary = fruitless >= self._index.patience
-            if self._found():
-                is_due = is_rival and not is_weary
+        for keyframe, rank, hint in ranked:
+            is_strong, is_weary = hint.logit >= index.strong_hint, fruitless >= index.patience
+            if found:
+                is_due = not is_weary and (is_strong or hint.logit >= ranked[0][2].logit - _RIVAL)
             else:
-                is_due = is_strong or (hint.logit >= self._index.least_hint and not is_weary)
-            if self.verified and not is_due:
+                is_due = is_strong or (hint.logit >= index.least_hint and not is_weary)
+            if self.things and not is_due:
                 break
-            place = place_of(keyframe, hint.box)
-            if keyframe in self.verified or (place and any(place.apart(it) < 1 for it in examined)):
+            seed = self._looks(keyframe)[rank]
+            if any(self._covers(thing, seed) for thing in self.things):
                 continue
-            if len(self.verified) >= self._index.most_looks:
+            if found >= _MOST_FOUND or fruitless >= max(_MOST_FRUITLESS, index.patience):
                 self.is_cut_short = True
                 break
-            before = len(self._found())
-            self.look(keyframe)
-            for thing in [each for each in self.things if each not in settled]:
-                self.settle(thing)
-                settled.add(thing)
-            # Only places as promising as this one were given their best view by it.
-            peers = (it for it in self._places(keyframe) if it.candidate.logit >= hint.logit - 0.5)
-            looks = (look for thing in self.things for look in thing.looks)
-            examined += filter(None, [place, *(each.place for each in (*peers, *looks))])
-            fruitless += len(self._found()) <= before
-        for thing in self.things:  # those that turned up in another's second opinion
-            if thing not in settled:
-                self.settle(thing)
+            thing = self._examine(seed)
+            found += thing.presence >= 0.5 and not thing.is_gone
+            fruitless += thing.presence < 0.5
 
-    def _found(self) -> list[Thing]:
-        return [each for each in self.things if each.presence >= 0.5 and not each.is_gone]
+    def examine_at(self, other: Look) -> Thing | None:
+        """In place of `run`: only what has much the same box in that view."""
+        box, hints = other.candidate.box, self._looks(other.keyframe)
+        seed = next((each for each in hints if overlap(each.candidate.box, box) > 0.6), None)
+        return self._examine(seed) if seed else None
 
-    def look(self, keyframe: Keyframe) -> None:
-        """Have the engine judge a view, and give each thing that it finds to an object."""
-        if keyframe in self.verified:
-            return
+    def _examine(self, seed: Look) -> Thing:
+        """Have the engine judge a hint; and if it may be right, other views of its place too."""
+        thing = Thing(seed, hints={seed.keyframe: seed})
+        self.things.append(thing)
+        self._judge(thing, seed)
+        if thing.looks[0].candidate.logit < _NOMINATES:
+            return thing
+        witnesses = self._witnesses(thing)
+        for witness in self._typical(thing, witnesses)[: _OPINIONS - 1]:
+            if witness.hint:
+                self._judge(thing, witness.hint)
+            else:
+                thing.misses += 1
+            verdicts = [look.candidate.logit >= 0 for look in thing.looks] + [False] * thing.misses
+            is_sure = all(verdicts) and thing.presence >= self._index.engine.thresholds.found_above
+            if is_sure or not any(verdicts):
+                break
+        if len(thing.looks) + thing.misses == 1:
+            thing.handicap = math.log(len(self._keyframes)) / 4
+        thing.is_gone = thing.presence >= 0.5 and self._has_gone(thing, witnesses)
+        return thing
+
+    def _judge(self, thing: Thing, hint: Look) -> Look:
         self._progress.enter("verify")
         quiet = Progress(check=self._progress.check)
-        self.verified[keyframe], found = self._index.verify(keyframe, self._phrase, quiet)
-        looks = [Look(keyframe, each, place_of(keyframe, each.box)) for each in found]
-        pairs = sorted(
-            (min(gaps), row, column)
-            for row, look in enumerate(looks)
-            for column, thing in enumerate(self.things)
-            if look.place
-            and not thing.is_gone
-            and (gaps := [look.place.apart(it.place) for it in thing.looks if it.place])
-        )
-        rows, columns = set(), set()  # two things in one view are never one object
-        for gap, row, column in pairs:
-            if gap < 1 and row not in rows and column not in columns:
-                self.things[column].looks.append(looks[row])
-                rows.add(row)
-                columns.add(column)
-        self.things += [
-            Thing([look])
-            for row, look in enumerate(looks)
-            if row not in rows and look.candidate.logit >= _NOMINATES
-        ]
+        verdict = self._index.verify(hint.keyframe, self._phrase, hint.candidate, quiet)
+        thing.looks.append(Look(hint.keyframe, verdict, hint.place))
+        return thing.looks[-1]
 
-    def settle(self, thing: Thing) -> None:
-        """Get other views' opinions of it, and see whether it has gone."""
-        if not (place := thing.best.place):
-            thing.handicap = math.log(len(self._hints)) / 4
-            return
-        sights = {each: sight(each, place) for each in self._hints}
-        scores = {
-            each: self._score(each, place) for each, it in sights.items() if it is not Sight.NONE
-        }
-        # After drift a view can seem to see through it, and yet show it close by.
-        enough = max(self._score(thing.best.keyframe, place) - _RIVAL_HINT, self._index.least_hint)
-        empty = [it for it in scores if sights[it] is Sight.EMPTY and scores[it] < enough]
-        others = [it for it in scores if it not in empty and it is not thing.best.keyframe]
-        middle = float(np.median([scores[each] for each in others])) if others else 0.0
-        typical = [each for each in others if scores[each] >= min(middle, enough + 0.5)]
-        for keyframe in reversed(typical):  # the newest first, to know when it was last seen
-            self.look(keyframe)
-            if all(look.keyframe is not keyframe for look in thing.looks):
-                thing.misses.add(keyframe)
-            is_split = thing.misses or thing.presence < self._index.engine.thresholds.found_above
-            if not is_split or len(thing.looks) + len(thing.misses) >= _OPINIONS:
-                break
-            if thing.best.candidate.logit < 0 and thing.misses:
-                break
-        if len(thing.looks) + len(thing.misses) == 1:
-            thing.handicap = math.log(len(self._hints)) / 4
-        since = [each for each in scores if each.number > thing.latest.keyframe.number][-3:]
-        if thing.presence >= 0.5 and since and since[-1] in empty:
-            self.look(since[-1])
-            is_back = thing.latest.keyframe is since[-1]
-            thing.is_gone = not is_back and 2 * sum(it in empty for it in since) >= len(since)
-
-    def _places(self, keyframe: Keyframe) -> list[Look]:
+    def _looks(self, keyframe: Keyframe) -> list[Look]:
+        """Its hints, each with its place."""
+        if keyframe not in self._hints:
+            quiet = Progress(check=self._progress.check)
+            self._hints[keyframe] = self._index.hints([keyframe], self._phrase, quiet)[0]
         if keyframe not in self._located:
-            hints = (it for it in self._hints[keyframe] if it.logit >= self._index.least_hint - 1)
             self._located[keyframe] = [
-                Look(keyframe, hint, place_of(keyframe, hint.box)) for hint in hints
+                Look(keyframe, hint, place_of(keyframe, hint.box)) for hint in self._hints[keyframe]
             ]
         return self._located[keyframe]
 
-    def _score(self, keyframe: Keyframe, place: Place) -> float:
-        """The best hint near the place."""
-        near = (it for it in self._places(keyframe) if it.place and it.place.apart(place) < 1)
-        return max((each.candidate.logit for each in near), default=self._index.least_hint - 2)
+    def _own_hint(self, thing: Thing, keyframe: Keyframe) -> Look | None:
+        """Things choose in turn, so two boxes in one view are never one object."""
+        if keyframe not in thing.hints:
+            earlier = self.things[: self.things.index(thing)]
+            taken = [self._own_hint(each, keyframe) for each in earlier]
+            fits = [
+                (look.candidate.logit - 2 * gap, look)
+                for look in self._looks(keyframe)
+                if (own := thing.seed.place) and look.place and look not in taken
+                if (gap := look.place.apart(own)) < 1 and look.place.is_as_large(own)
+            ]
+            thing.hints[keyframe] = max(fits, key=lambda each: each[0])[1] if fits else None
+        return thing.hints[keyframe]
 
-    def likeliest_denial(self) -> Keyframe | None:
-        """The view that came closest to the words, of those where the engine said no."""
-        denials = (each for each, presence in self.verified.items() if presence < 0.5)
-        return next(denials, None)
+    def _covers(self, thing: Thing, seed: Look) -> bool:
+        """Whether the hint is of that thing, or of a part of it."""
+        own, is_there = self._own_hint(thing, seed.keyframe), thing.presence >= 0.5
+        if own:
+            return own is seed or (
+                is_there and overlap(own.candidate.box, seed.candidate.box) > 0.6
+            )
+        if not (seed.place and thing.seed.place):
+            return is_there and not seed.place  # with no depth, it may be any of them
+        return is_there and seed.place.apart(thing.seed.place) < 1
+
+    def _witnesses(self, thing: Thing) -> list[_Witness]:
+        """Newest first."""
+        witnesses: list[_Witness] = []
+        if not (place := thing.seed.place):
+            return witnesses
+        index, signs = self._index, 0
+        for keyframe in reversed(self._keyframes):
+            if keyframe is thing.seed.keyframe or (seen := sight(keyframe, place)) is Sight.NONE:
+                continue
+            hint, listed = self._own_hint(thing, keyframe), self._hints[keyframe]
+            unlisted = listed[-1].logit if len(listed) >= index.most_hints else -math.inf
+            score = hint.candidate.logit if hint else max(unlisted, index.least_hint - 2)
+            angle = place.angle_from(keyframe)
+            witnesses.append(_Witness(keyframe, hint, score, seen is Sight.EMPTY, angle))
+            signs += bool(hint and score >= index.least_hint)
+            if signs >= _MOST_WITNESSES:
+                break
+        return witnesses
+
+    def _typical(self, thing: Thing, witnesses: list[_Witness]) -> list[_Witness]:
+        """The views to ask: the newest that are no worse than most, whole ones before cut ones."""
+        good = max(thing.seed.candidate.logit - _RIVAL, self._index.least_hint)
+        # After drift a view can seem to see through a thing, and yet show it close by.
+        fair = [
+            each
+            for each in witnesses
+            if each.score >= good or (not each.is_empty and each.angle <= _ALIKE)
+            if each.hint or each.score < self._index.least_hint
+        ]
+        last = max((it.keyframe.number for it in fair if it.score >= good), default=0)
+        if last:  # two views have shown it, so later ones that do not may mean that it has gone
+            last = max(last, thing.seed.keyframe.number)
+            fair = [it for it in fair if it.keyframe.number <= last or not self._is_lost(thing, it)]
+        least = min(float(np.median([each.score for each in fair] or [0])), good)
+        newest = [each for each in fair if each.score >= least][:_OPINIONS]
+        return sorted(
+            newest, key=lambda it: bool(it.hint and it.hint.place and it.hint.place.is_cut)
+        )
+
+    def _is_lost(self, thing: Thing, witness: _Witness) -> bool:
+        """Depth misses what is flat, so a good view with no sign of it counts too."""
+        best, least = thing.seed.candidate.logit, self._index.least_hint
+        if witness.is_empty:
+            return witness.score < max(best - _RIVAL, least)
+        return witness.angle <= _ALIKE and witness.score < min(best - _LOST, least)
+
+    def _has_gone(self, thing: Thing, witnesses: list[_Witness]) -> bool:
+        """Whether the last views lack it, for longer than any did while it was there."""
+        shown = [look.keyframe.number for look in thing.agreeing]
+        signs = [it for it in witnesses if it.hint and it.score >= self._index.least_hint]
+        signs = [it for it in signs if not self._is_lost(thing, it)]
+        shown += [each.keyframe.number for each in signs]
+        lost = [each for each in witnesses if self._is_lost(thing, each)]
+        since = [each for each in lost if each.keyframe.number > max(shown)]
+        lapses = sum(min(shown) < each.keyframe.number < max(shown) for each in lost)
+        weight = sum(1 if it.is_empty or it.angle <= _SAME_VIEW else 0.5 for it in since)
+        if weight < 1 + min(lapses, 2):
+            return False
+        return not since[0].hint or self._judge_again(thing, since[0].hint)
+
+    def _judge_again(self, thing: Thing, hint: Look) -> bool:
+        """Whether the engine agrees that a weak hint is not the thing."""
+        if self._judge(thing, hint).candidate.logit >= 0:
+            return False
+        thing.looks.pop()  # it says nothing against what was there before
+        return True

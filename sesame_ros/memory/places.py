@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from sesame_ros.vision.poses import moved
 from sesame_ros.vision.support import depth_noise
 
 DRIFT = 0.15  # metres by which two views' poses may disagree
+_BEARING = 0.03  # radians by which their headings may
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.25, 0.75, 7)] * 2), -1).reshape(-1, 2)
 _MARGIN = 0.06  # of the frame: a thing nearer the edge may be cut, or outside after drift
-_FARTHER = 1.8  # times the distance that it was seen from, beyond which a view proves nothing
+# Times the distance that a place was seen from: a view as good, and one that proves nothing.
+_AS_FAR, _FARTHER = 1.3, 1.8
 
 
 class Sight(Enum):
@@ -31,12 +34,36 @@ class Place:
     centre: np.ndarray  # (3,) on the surface that was seen
     size: float  # the longer side of its box
     points: np.ndarray  # (n, 3) of that surface
-    distance: float  # from the camera that saw it
+    eye: np.ndarray  # (3,) where the camera was that saw it
+    is_cut: bool  # by the frame's edge
+
+    @cached_property
+    def distance(self) -> float:
+        return float(np.linalg.norm(self.centre - self.eye))
 
     def apart(self, other: Place) -> float:
         """Under 1, they may be one object. Two views of a large thing see different parts."""
         gap = float(np.linalg.norm(self.centre - other.centre))
-        return gap / (DRIFT + 0.3 * (self.size + other.size))
+        blur = _BEARING * max(self.distance, other.distance)
+        return gap / (DRIFT + blur + 0.3 * (self.size + other.size))
+
+    def is_as_large(self, other: Place) -> bool:
+        small, large = sorted((self, other), key=lambda each: each.size)
+        return small.is_cut or large.size < 2.5 * small.size
+
+    def angle_from(self, keyframe: Keyframe) -> float:
+        """Degrees between its line of sight and that view's; inf if that is much farther off."""
+        ray = self.centre - keyframe.pose[:3, 3]
+        if (length := np.linalg.norm(ray)) > _AS_FAR * self.distance:
+            return np.inf
+        cosine = ray @ (self.centre - self.eye) / (length * self.distance)
+        return float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
+
+
+def overlap(one: np.ndarray, other: np.ndarray) -> float:
+    """Of two boxes x0, y0, x1, y1, as a share of the smaller."""
+    common = (np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])).clip(0).prod()
+    return float(common / max(min((each[2:] - each[:2]).prod() for each in (one, other)), 1e-9))
 
 
 def place_of(keyframe: Keyframe, box: np.ndarray) -> Place | None:
@@ -54,7 +81,8 @@ def place_of(keyframe: Keyframe, box: np.ndarray) -> Place | None:
     if not np.isfinite(points).all():
         return None
     points = moved(points, keyframe.pose)
-    return Place(points.mean(0), size, points, distance)
+    is_cut = bool(box.min() < 0.01 or box.max() > 0.99)
+    return Place(points.mean(0), size, points, keyframe.pose[:3, 3], is_cut)
 
 
 def sight(keyframe: Keyframe, place: Place) -> Sight:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -12,13 +14,14 @@ from sesame_ros.language.expression import Expression
 from sesame_ros.language.spatial import read_spatial
 from sesame_ros.language.speech import spoken, without_article
 from sesame_ros.memory.evidence import Hunt, Thing
-from sesame_ros.memory.index import Index, box_of
+from sesame_ros.memory.index import Index
 from sesame_ros.memory.keyframes import Keyframe
 from sesame_ros.memory.landmarks import Landmarks
-from sesame_ros.memory.places import place_of
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.geometry import locate, place
 from sesame_ros.vision.relations import ranked
+
+_MOST_OFFERS = 2  # objects to name, and names for each
 
 
 class Search:
@@ -54,7 +57,10 @@ class Search:
             chosen = ranked(spatial.ranking, boxes, placed.box, None) if boxes else []
         else:
             chosen = ranked(spatial.ranking, boxes, origin, np.eye(3)[2]) if boxes else []
-        return narrowed(plain, phrase, chosen) if len(boxes) == len(plain.instances) else plain
+        if len(boxes) < len(plain.instances):
+            return plain
+        answer = narrowed(plain, phrase, chosen)
+        return replace(answer, reply=self._reply(answer))
 
     def _find(self, phrase: str) -> Answer:
         hunt = Hunt(self._index, self._keyframes, phrase, self._progress)
@@ -62,14 +68,13 @@ class Search:
         things = sorted(hunt.things, key=lambda each: -each.presence)
         there = [each for each in things if not each.is_gone]
         # With no depth, a sighting cannot be told from the others, so it counts only alone.
-        located = [each for each in there if each.best.place]
+        located = [each for each in there if each.seed.place]
         there = located if located and located[0].presence >= 0.5 else there
-        denials = [each for each in hunt.verified.values() if each < self._thresholds.absent_below]
-        presence = there[0].presence if there else max(denials, default=0.0)
+        presence = there[0].presence if there else 0.0
         answer = Answer(self._thresholds.outcome(presence), presence, expression=phrase)
         if answer.outcome is Outcome.FOUND:
             shown = [each for each in there if each.presence >= 0.5]
-            shown = [each for each in shown if each.best.place] or shown[:1]
+            shown = [each for each in shown if each.seed.place] or shown[:1]
         else:
             shown = there[:1] if answer.outcome is Outcome.UNCERTAIN else []
         answer.instances = self._instances(shown, phrase, answer)
@@ -78,7 +83,9 @@ class Search:
         elif len(answer.instances) > 1 and not Expression.parse(phrase).is_plural:
             answer.outcome = Outcome.AMBIGUOUS
         if hunt.is_cut_short:
-            answer.warnings.append("there may be more: not every likely view was verified")
+            answer.warnings.append("there may be more: not every likely place was verified")
+            if answer.outcome is Outcome.ABSENT:
+                answer.outcome = Outcome.UNCERTAIN
         gone = self._instances([it for it in things if it.is_gone], phrase, answer, is_gone=True)
         answer.warnings += [f"gone: {_whereabouts(each)}" for each in gone]
         if gone and answer.outcome is Outcome.ABSENT:
@@ -90,20 +97,17 @@ class Search:
         return answer
 
     def _instead(self, hunt: Hunt, phrase: str, answer: Answer) -> list[Instance]:
-        """The engine's correction in the view that came closest, if other views bear it out."""
-        if not (keyframe := hunt.likeliest_denial()):
-            return []
+        """The engine's name for what came closest, if a search for that name finds it there."""
         self._progress.enter("say")
         quiet = Progress(check=self._progress.check)
-        for offer in self._index.ask(self._index.scene(keyframe), phrase, quiet).alternatives[:1]:
-            spot = place_of(keyframe, box_of(offer.mask)) if offer.mask.any() else None
-            second = Hunt(self._index, self._keyframes, offer.label, quiet)
-            second.look(keyframe)
-            for thing in second.things[:]:
-                if spot and thing.best.place and thing.best.place.apart(spot) < 0.5:
-                    second.settle(thing)
-                    if thing.presence >= self._thresholds.suggest_above and not thing.is_gone:
-                        return self._instances([thing], offer.label, answer)
+        for denied in (each.seed for each in hunt.things[:_MOST_OFFERS]):
+            keyframe = denied.keyframe
+            offers = self._index.offers(keyframe, phrase, denied.candidate, quiet)
+            for label in islice(offers, _MOST_OFFERS):
+                thing = Hunt(self._index, self._keyframes, label, quiet).examine_at(denied)
+                least = max(self._thresholds.suggest_above, self._thresholds.found_above)
+                if thing and thing.presence >= least and not thing.is_gone:
+                    return self._instances([thing], label, answer)
         return []
 
     def _instances(

@@ -20,7 +20,7 @@ from sesame_ros.errors import DataError, ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language import speech
 from sesame_ros.language.command import Command, Kind, check_text, understand
 from sesame_ros.memory import storage
-from sesame_ros.memory.index import index_for
+from sesame_ros.memory.index import Index
 from sesame_ros.memory.keyframes import MAX_KEYFRAMES, Keyframe
 from sesame_ros.memory.landmarks import Landmarks
 from sesame_ros.memory.search import Search
@@ -49,7 +49,7 @@ class Memory:
         self.landmarks = Landmarks()
         self.keyframes: tuple[Keyframe, ...] = ()  # oldest first
         self.dropped = 0  # to keep within the limit
-        self._index, self._numbers, self._lock = index_for(engine), count(1), Lock()
+        self._index, self._numbers, self._lock = _index_for(engine), count(1), Lock()
 
     def add(self, keyframe: Keyframe) -> None:
         """At the limit, it drops the oldest view that a newer one repeats, or else the oldest."""
@@ -150,6 +150,10 @@ class Memory:
             self.keyframes, self.landmarks, self.dropped = tuple(keyframes), landmarks, 0
             for keyframe in self.keyframes:
                 keyframe.number = next(self._numbers)
+
+
+def _index_for(engine: Engine) -> Index:
+    return Index(engine)
 
 
 def _most_redundant(keyframes: list[Keyframe]) -> int:

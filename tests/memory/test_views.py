@@ -86,6 +86,13 @@ def test_a_thing_whose_place_is_seen_empty_is_gone_and_found_where_it_went():
     assert position(found)[0] == pytest.approx(0.8, abs=0.03)
 
 
+def test_a_flat_thing_is_gone_when_good_views_show_no_sign_of_it():
+    sheet = Solid(-0.8, 0, (0.2, 0.2, 0.002), colour="red")
+    memory = walk(remembered([sheet]), [sheet], sweep()[:3])
+    assert memory.search(THING).outcome is Outcome.FOUND
+    assert "gone" in walk(memory, [], sweep()[:3] * 3).search(THING).reply
+
+
 def test_neither_a_hidden_place_nor_its_earlier_emptiness_counts_against_it():
     memory = walk(remembered([]), [RED], sweep()[:3])
     walk(memory, [RED, Solid(-0.8, -0.35, (1.5, 0.05, 0.4))], sweep()[:3])
