@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sesame_ros.answer import Box3D
-from sesame_ros.vision.depth import Depth, grown
+from sesame_ros.vision.depth import Depth, grown, some_of
 from sesame_ros.vision.poses import quaternion_of
 from sesame_ros.vision.support import Plane, depth_noise
 
@@ -54,7 +54,10 @@ def upright_box(
         if bottom - floor < 3 * noise + 0.01 or _base_is_hidden(depth, mask, points, up):
             bottom = min(floor, top)
 
-    silhouette = grown(mask, max(mask.shape[1] // 200, 1))
+    silhouette = grown(mask, rim := max(mask.shape[1] // 200, 1))
+    rows, columns = some_of(grown(silhouette, 2 * rim) & ~grown(silhouette, rim), 300)
+    around = depth.points(rows, columns)[depth.valid[rows, columns]] if len(rows) else points[:0]
+    around = around @ level if len(around) > len(rows) / 2 else around[:0]
 
     def is_hidden(guess: np.ndarray) -> bool:
         return bool(depth.under(guess @ level.T, silhouette).mean() >= _HIDDEN_ENOUGH)
@@ -63,7 +66,7 @@ def upright_box(
     is_side = read[:, 2] < top - max(0.15 * (top - bottom), 2 * noise)
     sides = read[is_side] if is_side.sum() > max(0.2 * len(read), 20) and not is_flat else None
     yaw, misfit = _yaw(read[:, :2], None if sides is None else sides[:, :2])
-    back = None if sides is None else _hidden_side(sides, seen, yaw, misfit, is_hidden)
+    back = None if sides is None else _hidden_side(sides, seen, around, yaw, misfit, is_hidden)
     turn = _turn(yaw)
     low, high = np.percentile(seen @ turn, [0.5, 99.5], axis=0)
     if back is not None:
@@ -111,6 +114,7 @@ def _yaw(footprint: np.ndarray, sides: np.ndarray | None) -> tuple[float, float]
 def _hidden_side(
     sides: np.ndarray,
     seen: np.ndarray,
+    around: np.ndarray,
     yaw: float,
     misfit: float,
     is_hidden: Callable[[np.ndarray], bool],
@@ -138,11 +142,13 @@ def _hidden_side(
             return back
     if guesses:
         return None
-    # A lone face is given at most half its narrower side as depth, and less if that would show.
+    # A lone face is given at most half its narrower side as depth, and less if that would show,
+    # or would reach into what is all round it, as a picture's wall is.
     away = np.append((right - left) @ [[0, 1], [-1, 0]], 0) / max(width, 1e-6)
     rim = seen[seen[:, 2] >= np.percentile(seen[:, 2], 95)]
+    room = np.nanpercentile(around @ away, 75) - np.median(sides @ away) if len(around) else np.inf
     for share in (0.5, 0.35, 0.2):
-        shift = away * share * min(width, np.ptp(seen[:, 2]))
+        shift = away * np.clip(room, 0, share * min(width, np.ptp(seen[:, 2])))
         if is_hidden(sides + shift) and is_hidden(rim + shift):
             return sides + shift
     return None

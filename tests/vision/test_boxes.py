@@ -80,6 +80,12 @@ def test_seen_from_overhead_it_reaches_down_to_the_table():
     assert error(box, book) < 0.006 and box.size == pytest.approx(book.size, abs=0.012)
 
 
+def test_a_picture_does_not_reach_into_its_wall():
+    picture, wall = Solid(0, 0, (0.5, 0.02, 0.4), base=0.8), Solid(0, 0.06, (4, 0.1, 2.5))
+    box = fitted([picture, wall], looking((0.4, -1.6, 1.1), picture.centre), gravity=True)
+    assert error(box, picture) < 0.02 and box.size.min() < 0.06
+
+
 def test_a_wall_behind_it_is_not_taken_for_the_table():
     wall = Solid(0, 0.15, (2, 0.1, 1))
     assert tilt(fitted([CARTON, wall])) < 2
