@@ -19,10 +19,11 @@ from sesame_ros.memory.places import Place, Sight, overlap, place_of, sight
 from sesame_ros.runtime.progress import Progress
 
 _SUREST, _MISS = 3.0, -1.5  # logits; a miss may be blur or a bad angle, so it counts for less
-_NOMINATES = logit(0.25)
+_NOMINATES, _RIVALS = logit(0.25), logit(0.6)  # verdicts worth another view; once one is found
 _RIVAL, _LOST = 1.5, 3.0  # logits under the best hint: still as good; no sign of it
 _OPINIONS, _MOST_WITNESSES = 3, 30
 _MOST_FOUND, _MOST_FRUITLESS = 20, 12
+_FAR_APART = 3.0
 _ALIKE, _SAME_VIEW = 45.0, 10.0  # degrees between two lines of sight to a place
 
 
@@ -33,6 +34,21 @@ class Look:
     keyframe: Keyframe
     candidate: Candidate
     place: Place | None  # None if it has no depth
+
+    def apart(self, other: Look) -> float:
+        """Under 1, they may be one object: close in space, or each just where the other appears.
+
+        The second holds where a box's depth is that of something in front, as with furniture.
+        """
+        if not (self.place and other.place):
+            return math.inf
+        if (gap := self.place.apart(other.place)) > _FAR_APART:
+            return gap
+        fit = max(
+            self.place.fit(other.keyframe, other.candidate.box),
+            other.place.fit(self.keyframe, self.candidate.box),
+        )
+        return min(gap if self.place.is_as_large(other.place) else math.inf, 2 - 2 * fit)
 
 
 @dataclass(eq=False)
@@ -54,6 +70,18 @@ class Thing:
     @property
     def latest(self) -> Look:
         return max(self.agreeing, key=lambda look: look.keyframe.number)
+
+    def is_beside(self, other: Thing) -> bool:
+        """Whether some view has a box for each, and so proves them two."""
+        ours, theirs = (
+            {
+                keyframe: hint.candidate.box
+                for keyframe, hint in thing.hints.items()
+                if hint and hint.candidate.logit >= thing.seed.candidate.logit - _RIVAL
+            }
+            for thing in (self, other)
+        )
+        return any(overlap(ours[each], theirs[each]) < 0.3 for each in ours.keys() & theirs.keys())
 
     @property
     def presence(self) -> float:
@@ -96,12 +124,13 @@ class Hunt:
             key=lambda each: (-each[2].logit, -each[0].number),
         )
         for keyframe, rank, hint in ranked:
-            is_strong, is_weary = hint.logit >= index.strong_hint, fruitless >= index.patience
-            if found:
-                is_due = not is_weary and (is_strong or hint.logit >= ranked[0][2].logit - _RIVAL)
+            if fruitless >= index.patience:
+                least = index.strong_hint
+            elif found:
+                least = min(ranked[0][2].logit - _RIVAL, index.strong_hint - _RIVAL / 2)
             else:
-                is_due = is_strong or (hint.logit >= index.least_hint and not is_weary)
-            if self.things and not is_due:
+                least = index.least_hint
+            if self.things and hint.logit < least:
                 break
             seed = self._looks(keyframe)[rank]
             if any(self._covers(thing, seed) for thing in self.things):
@@ -109,22 +138,23 @@ class Hunt:
             if found >= _MOST_FOUND or fruitless >= max(_MOST_FRUITLESS, index.patience):
                 self.is_cut_short = True
                 break
-            thing = self._examine(seed)
-            found += thing.presence >= 0.5 and not thing.is_gone
-            fruitless += thing.presence < 0.5
+            thing = self._examine(seed, _RIVALS if found else _NOMINATES)
+            is_right = thing.presence >= index.engine.thresholds.found_above
+            found += is_right and not thing.is_gone
+            fruitless += not is_right
 
     def examine_at(self, other: Look) -> Thing | None:
         """In place of `run`: only what has much the same box in that view."""
         box, hints = other.candidate.box, self._looks(other.keyframe)
         seed = next((each for each in hints if overlap(each.candidate.box, box) > 0.6), None)
-        return self._examine(seed) if seed else None
+        return self._examine(seed, _RIVALS) if seed else None
 
-    def _examine(self, seed: Look) -> Thing:
+    def _examine(self, seed: Look, least: float) -> Thing:
         """Have the engine judge a hint; and if it may be right, other views of its place too."""
         thing = Thing(seed, hints={seed.keyframe: seed})
         self.things.append(thing)
         self._judge(thing, seed)
-        if thing.looks[0].candidate.logit < _NOMINATES:
+        if thing.looks[0].candidate.logit < least:
             return thing
         witnesses = self._witnesses(thing)
         for witness in self._typical(thing, witnesses)[: _OPINIONS - 1]:
@@ -167,8 +197,7 @@ class Hunt:
             fits = [
                 (look.candidate.logit - 2 * gap, look)
                 for look in self._looks(keyframe)
-                if (own := thing.seed.place) and look.place and look not in taken
-                if (gap := look.place.apart(own)) < 1 and look.place.is_as_large(own)
+                if look not in taken and (gap := look.apart(thing.seed)) < 1
             ]
             thing.hints[keyframe] = max(fits, key=lambda each: each[0])[1] if fits else None
         return thing.hints[keyframe]

@@ -34,6 +34,7 @@ class Place:
     centre: np.ndarray  # (3,) on the surface that was seen
     size: float  # the longer side of its box
     points: np.ndarray  # (n, 3) of that surface
+    corners: np.ndarray  # (4, 3) of its box, as a card that faces the camera
     eye: np.ndarray  # (3,) where the camera was that saw it
     is_cut: bool  # by the frame's edge
 
@@ -51,6 +52,13 @@ class Place:
         small, large = sorted((self, other), key=lambda each: each.size)
         return small.is_cut or large.size < 2.5 * small.size
 
+    def fit(self, keyframe: Keyframe, box: np.ndarray) -> float:
+        """Intersection over union of a box in another view, and where this place appears there."""
+        spots = project(keyframe.camera, moved(self.corners, np.linalg.inv(keyframe.pose)))
+        own = np.concatenate([spots.min(0), spots.max(0)]).clip(0, 1)
+        common = _common(own, box)
+        return float(np.nan_to_num(common / max(_area(own) + _area(box) - common, 1e-9)))
+
     def angle_from(self, keyframe: Keyframe) -> float:
         """Degrees between its line of sight and that view's; inf if that is much farther off."""
         ray = self.centre - keyframe.pose[:3, 3]
@@ -62,8 +70,15 @@ class Place:
 
 def overlap(one: np.ndarray, other: np.ndarray) -> float:
     """Of two boxes x0, y0, x1, y1, as a share of the smaller."""
-    common = (np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])).clip(0).prod()
-    return float(common / max(min((each[2:] - each[:2]).prod() for each in (one, other)), 1e-9))
+    return _common(one, other) / max(min(_area(one), _area(other)), 1e-9)
+
+
+def _common(one: np.ndarray, other: np.ndarray) -> float:
+    return _area(np.concatenate([np.maximum(one, other)[:2], np.minimum(one, other)[2:]]))
+
+
+def _area(box: np.ndarray) -> float:
+    return float(max(box[2] - box[0], 0) * max(box[3] - box[1], 0))
 
 
 def place_of(keyframe: Keyframe, box: np.ndarray) -> Place | None:
@@ -74,15 +89,16 @@ def place_of(keyframe: Keyframe, box: np.ndarray) -> Place | None:
         return None
     read = np.sort(metres[metres > 0])
     distance = float(read[len(read) // 3])
-    rays = keyframe.camera.rays(np.vstack([places, box[:2], box[2:]]))
-    size = float(np.nan_to_num(np.abs(rays[-1] - rays[-2]).max())) * distance
+    rays = keyframe.camera.rays(np.vstack([places, box[[[0, 1], [2, 1], [0, 3], [2, 3]]]]))
+    rays = np.column_stack([rays, np.ones(len(rays))])
+    size = float(np.nan_to_num(np.abs(rays[-1] - rays[-4]).max())) * distance
     kept = (metres > 0) & (np.abs(metres - distance) <= max(size / 2, 0.02))
-    points = np.column_stack([rays[:-2], np.ones(len(places))])[kept] * metres[kept, None]
+    points = rays[:-4][kept] * metres[kept, None]
     if not np.isfinite(points).all():
         return None
-    points = moved(points, keyframe.pose)
+    points, corners = (moved(each, keyframe.pose) for each in (points, rays[-4:] * distance))
     is_cut = bool(box.min() < 0.01 or box.max() > 0.99)
-    return Place(points.mean(0), size, points, keyframe.pose[:3, 3], is_cut)
+    return Place(points.mean(0), size, points, corners, keyframe.pose[:3, 3], is_cut)
 
 
 def sight(keyframe: Keyframe, place: Place) -> Sight:

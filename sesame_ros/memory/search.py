@@ -19,7 +19,7 @@ from sesame_ros.memory.keyframes import Keyframe
 from sesame_ros.memory.landmarks import Landmarks
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.geometry import locate, place
-from sesame_ros.vision.relations import ranked
+from sesame_ros.vision.relations import ranked, share_within
 
 _MOST_OFFERS = 2  # objects to name, and names for each
 
@@ -73,7 +73,7 @@ class Search:
         presence = there[0].presence if there else 0.0
         answer = Answer(self._thresholds.outcome(presence), presence, expression=phrase)
         if answer.outcome is Outcome.FOUND:
-            shown = [each for each in there if each.presence >= 0.5]
+            shown = [each for each in there if each.presence >= self._thresholds.found_above]
             shown = [each for each in shown if each.seed.place] or shown[:1]
         else:
             shown = there[:1] if answer.outcome is Outcome.UNCERTAIN else []
@@ -113,8 +113,8 @@ class Search:
     def _instances(
         self, things: Sequence[Thing], phrase: str, answer: Answer, is_gone: bool = False
     ) -> list[Instance]:
-        """Each in the last view that shows it. Only these get a mask."""
-        instances = []
+        """Each in the last view that shows it, less those whose masks prove them another's part."""
+        kept: dict[Thing, Instance] = {}
         for thing in things:
             self._progress.enter("segment")
             keyframe, depth = thing.latest.keyframe, thing.latest.keyframe.depth
@@ -127,8 +127,9 @@ class Search:
             place(alone, self._frame, keyframe.pose, keyframe.stamp, keyframe.frame_id)
             assert instance.placed
             instance.placed.views = len(thing.agreeing)
-            instances.append(instance)
-        self._landmarks.name(instances, is_gone)
+            if not any(_coincide(instance, kept[it]) and not thing.is_beside(it) for it in kept):
+                kept[thing] = instance
+        self._landmarks.name(instances := list(kept.values()), is_gone)
         return instances
 
     def _reply(self, answer: Answer) -> str:
@@ -142,6 +143,11 @@ class Search:
             return f"I am not sure that I have seen the {thing}."
         offers = "".join(f" Did you mean {each.label}?" for each in answer.alternatives)
         return f"I have seen no {thing} in {views}.{offers}"
+
+
+def _coincide(*pair: Instance) -> bool:
+    one, other = (each.placed.box if each.placed else None for each in pair)
+    return bool(one and other and max(share_within(one, other), share_within(other, one)) > 0.5)
 
 
 def _whereabouts(instance: Instance) -> str:

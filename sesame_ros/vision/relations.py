@@ -23,6 +23,12 @@ def _gap(box: Box3D, other: Box3D) -> float:
     return float(np.percentile(np.linalg.norm(other.points - box.centre, axis=1), 2))
 
 
+def share_within(box: Box3D, other: Box3D) -> float:
+    """Of its points, those that are in the other box or touch it."""
+    offsets = np.abs((box.points - other.centre) @ rotation_of(other.orientation))
+    return float((offsets < other.size / 2 + _TOUCHING).all(1).mean())
+
+
 def ranked(
     ranking: str, boxes: Sequence[Box3D], origin: np.ndarray | Box3D, up: np.ndarray | None
 ) -> list[int]:

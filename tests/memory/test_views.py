@@ -55,6 +55,13 @@ def test_two_objects_are_ambiguous(x):
     assert sorted(position(it)[0] for it in answer.instances) == pytest.approx([-0.8, x], abs=0.03)
 
 
+def test_furniture_is_one_object_though_something_stands_before_it_in_one_view():
+    sofa, chair = Solid(0, 2, (1, 0.5, 0.8), colour="red"), Solid(0, 0, (0.25, 0.25, 0.6))
+    poses = [looking((x, -2, 0.6), sofa.centre) for x in (-1.2, 0, 1.2)]
+    (found,) = remembered([sofa, chair], poses).search(THING).instances
+    assert position(found) == pytest.approx(sofa.centre, abs=0.15)
+
+
 def test_a_ranking_is_over_the_room_from_where_the_camera_last_was():
     memory = remembered([RED, mug(0.8, 0, "red")])
     for word, x in (("nearest", 0.8), ("farthest", -0.8)):
