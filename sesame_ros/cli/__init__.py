@@ -22,6 +22,7 @@ from sesame_ros.cli import (
     merge,
     node,
     search,
+    track,
     train,
 )
 from sesame_ros.errors import SesameError
@@ -30,6 +31,7 @@ COMMANDS = {
     "ask": ask,
     "chat": chat,
     "search": search,
+    "track": track,
     "node": node,
     "memory": memory,
     "mcp": mcp,

@@ -58,8 +58,10 @@ def hub_models(model: str) -> list[str]:
 def download_small_models() -> None:
     from sesame_ros.evaluation.say import SENTENCE_MODEL
     from sesame_ros.runtime.hub import fetch
+    from sesame_ros.tracking.updates import MODEL as TRACKER
 
-    names = {name for model in _SMALL_MODELS for name in hub_models(model)} | {SENTENCE_MODEL}
+    names = {name for model in _SMALL_MODELS for name in hub_models(model)}
+    names |= {SENTENCE_MODEL, TRACKER}
     for name in sorted(names):
         fetch(name)
     print(f"All {len(names)} small models are in the cache")

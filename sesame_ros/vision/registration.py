@@ -75,6 +75,26 @@ class ViewChange:
             return None
         return Match(cv2.resize(moved, self._size) > 0.5, likeness)
 
+    def around(self, mask: np.ndarray) -> np.ndarray | None:
+        """(3, 3): the shift, turn and zoom of the scene at a mask, whatever is there now."""
+        if self._unchanged:
+            return np.eye(3)
+        region = cv2.resize(mask.astype(np.float32), self._before.shape[1::-1]) > 0
+        if self._motion is None or not region.any():
+            return None
+        motion = _shift(self._parallax(region)) @ self._motion
+        starts = np.argwhere(region).mean(0)[::-1] + 10 * np.array([[-1, 0], [1, 0]])
+        ends = np.column_stack([starts, np.ones(2)]) @ motion.T
+        if (ends[:, 2] <= 0).any():  # behind the camera
+            return None
+        # As complex numbers, in the frames' own pixels.
+        start = starts @ (1, 1j) * mask.shape[1] / self._before.shape[1]
+        end = ends[:, :2] / ends[:, 2:] @ (1, 1j) * self._size[0] / self._after.shape[1]
+        turn = (end[1] - end[0]) / (start[1] - start[0])
+        shift = end[0] - turn * start[0]
+        rows = [turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]
+        return np.array([*rows, [0, 0, 1]])
+
     def _parallax(self, region: np.ndarray) -> np.ndarray:
         """How the object's surroundings moved beyond the whole picture: x, y in pixels."""
         if len(self._starts) < _MIN_MATCHES:

@@ -1,0 +1,1 @@
+"""SAM 2, which draws an object's mask from its memories of earlier frames."""

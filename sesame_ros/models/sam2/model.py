@@ -1,0 +1,103 @@
+"""SAM 2, a step at a time. The caller keeps the memories, so nothing here grows with a video."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+from transformers import Sam2VideoModel
+
+from sesame_ros.errors import SesameError
+from sesame_ros.models.sam2.encoder import Features, encode
+from sesame_ros.models.sam2.memory import Memory, MemoryAttention
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.hub import fetch, load_pretrained, read_json
+from sesame_ros.runtime.pixels import Normaliser
+
+SIDE_STEP = 224  # the encoder's attention windows tile a multiple of this with no padding
+_NORMALISE = Normaliser((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+_SURE = 10.0  # the logit that SAM 2 gives to a mask that is known
+
+
+@dataclass
+class Prediction:
+    logits: np.ndarray  # (side / 4, side / 4) float32; above 0 on the object
+    presence: float  # a logit: above 0, the object is in the picture
+    quality: float  # the mask's IoU, as the model expects it
+    pointer: torch.Tensor
+
+
+class Sam2:
+    """Pictures are (side, side, 3) uint8 RGB. Call it under `torch.inference_mode`."""
+
+    def __init__(self, network: Any, runtime: Runtime, side: int) -> None:
+        if side % SIDE_STEP or side < SIDE_STEP:
+            raise SesameError(f"SAM 2's input size must be a multiple of {SIDE_STEP}, not {side}")
+        self.runtime, self.side = runtime, side
+        # As with SAM, the decoder is cheap and loses accuracy in half precision.
+        self._network = Runtime(runtime.device, torch.float32).place(network)
+        runtime.place(network.vision_encoder, network.vision_encoder.backbone.blocks)
+        runtime.place(network.memory_attention)
+        cells = side // 16
+        self._attend = MemoryAttention(network, cells)
+        centres = (torch.arange(cells) + 0.5) / cells
+        grid = torch.stack(torch.meshgrid(centres, centres, indexing="xy"), 2).to(runtime.device)
+        self._places = network.shared_image_embedding(grid).permute(2, 0, 1)[None]
+
+    @classmethod
+    def load(cls, name: str, runtime: Runtime, side: int) -> Sam2:
+        if (kind := read_json(fetch(name) / "config.json").get("model_type")) != "sam2_video":
+            raise SesameError(f"{name} is a {kind} model, not SAM 2 for video")
+        return cls(load_pretrained(Sam2VideoModel, name), runtime, side)
+
+    def encode(self, picture: np.ndarray) -> Features:
+        return encode(self._network, self.runtime.tensor(_NORMALISE(picture)[None]))
+
+    def begin(self, features: Features, mask: np.ndarray) -> Memory:
+        """The memory of a known mask: (side, side), from 0 to 1."""
+        network = self._network
+        known = torch.from_numpy(mask).float()[None, None].to(self.runtime.device)
+        prompt = network.prompt_encoder.mask_embed(network.mask_downsample(known))
+        *_, tokens, _ = self._decode(features, features.coarse, prompt, several=False)
+        pointer = network.object_pointer_proj(tokens[0])
+        return self._memory(features, (known > 0.5).float(), pointer)
+
+    def predict(self, features: Features, first: Memory, recent: Sequence[Memory]) -> Prediction:
+        """`recent` has the newest first, and at most six."""
+        no_prompt = self._network.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1)
+        informed = self._attend(features.coarse, first, recent)
+        masks, qualities, tokens, presence = self._decode(features, informed, no_prompt, True)
+        # One copy from the device, so that the host waits for it once.
+        packed = torch.cat([presence, qualities, masks.flatten()]).cpu().numpy()
+        scores, logits = packed[1 : 1 + len(masks)], packed[1 + len(masks) :].reshape(masks.shape)
+        best = int(scores.argmax())
+        pointer = self._network.object_pointer_proj(tokens[best])
+        return Prediction(logits[best], float(packed[0]), float(scores[best]), pointer)
+
+    def remember(self, features: Features, prediction: Prediction) -> Memory:
+        logits = torch.from_numpy(prediction.logits)[None, None].to(self.runtime.device)
+        mask = functional.interpolate(logits, scale_factor=4.0, mode="bilinear").sigmoid()
+        return self._memory(features, mask, prediction.pointer)
+
+    def _memory(self, features: Features, mask: torch.Tensor, pointer: torch.Tensor) -> Memory:
+        tokens, _ = self._network.memory_encoder(features.coarse, (2 * mask - 1) * _SURE)
+        return Memory(tokens[0].flatten(1).T, pointer)
+
+    def _decode(
+        self, features: Features, coarse: torch.Tensor, dense: torch.Tensor, several: bool
+    ) -> list[torch.Tensor]:
+        """Masks, their qualities, their tokens, and the presence."""
+        no_points = self._network.prompt_encoder.not_a_point_embed.weight.expand(1, 1, 2, -1)
+        outputs = self._network.mask_decoder(
+            image_embeddings=coarse,
+            image_positional_embeddings=self._places,
+            sparse_prompt_embeddings=no_points,
+            dense_prompt_embeddings=dense,
+            multimask_output=several,
+            high_resolution_features=[features.fine, features.middle],
+        )
+        return [each[0, 0] for each in outputs]
