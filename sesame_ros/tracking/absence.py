@@ -21,7 +21,8 @@ from sesame_ros.vision.registration import ViewChange
 OCCLUDED_SECONDS = 3.0
 _REGISTER_SECONDS = 1.0
 _ZOOMS = (0.7, 1.0, 1.4)
-_PROMISING, _ALIKE, _TWIN = 0.5, 0.6, 0.85  # scores of lookalikes
+_PROMISING, _ALIKE, _TWIN = 0.5, 0.6, 0.7  # scores of lookalikes
+_COPY = 0.8
 _SAME_COLOURS, _NEAR_COLOURS = 0.9, 0.55
 _DRIFT = 0.25  # of the camera's travel: how wrong its summed motion may be
 
@@ -130,17 +131,21 @@ class Absence:
             looks_right = colours >= _NEAR_COLOURS or own >= _ALIKE
         else:
             looks_right = colours >= _SAME_COLOURS or (own >= _ALIKE and colours >= _NEAR_COLOURS)
-        if not (looks_right and 0.33 < zoom < 3 and self._could_be_at(box)):
+        if not (looks_right and (0.2 if at_home else 0.4) < zoom < 3 and self._could_be_at(box)):
             return False
         rivals = [
             replace(each, box=self._now(each.box))
             for each in self._others(in_view)
-            if each.score >= max(_ALIKE, own - 0.1)
+            if each.score >= max(_ALIKE, own - 0.15)
         ]
-        rivals = [each for each in rivals if not at_home or self._is_visible(each.box)]
-        return self._is_left_over(found, rivals, own)
+        rivals = [
+            each
+            for each in rivals
+            if self._is_visible(each.box) or each.box.distance(box) < place.distance(box)
+        ]
+        return self._is_left_over(found, rivals)
 
-    def _is_left_over(self, found: Outline, rivals: list[Lookalike], own: float) -> bool:
+    def _is_left_over(self, found: Outline, rivals: list[Lookalike]) -> bool:
         """Each thing that stood beside the object takes the nearest of today's lookalikes.
 
         Of those that remain, the one that is nearest to the object's place is the object.
@@ -151,10 +156,10 @@ class Absence:
         pairs = sorted(product(rivals, free), key=lambda pair: pair[0].box.distance(pair[1].box))
         for rival, taken in pairs:
             # A twin may have gone anywhere, but a poor likeness counts only where it stood.
-            is_twin = rival.score >= min(_TWIN, own + 0.2) and rival.score >= _ALIKE + 0.1
-            in_reach = is_twin or rival.box.distance(taken.box) < rival.box.span
+            are_twins = min(rival.score, taken.score) >= _TWIN
+            in_reach = are_twins or is_same_place(rival.box, taken.box)
             if in_reach and rival in rivals and taken in free:
                 rivals.remove(rival)
                 free.remove(taken)
-        best = [each.box for each in free if each.score >= _TWIN]
+        best = [each.box for each in free if each.score >= _COPY]
         return bool(best) and min(best, key=place.distance) is box

@@ -23,6 +23,7 @@ _HALF_LIFE = 1.0  # seconds in which a partly hidden object's remembered size ha
 _MOST_DOUBT = 1.5  # while catching up, SAM 2 looks when flow has gathered this much
 _LONGEST_STRIDE, _SHORTEST_STEP = 3.0, 0.08  # seconds, while catching up
 _SURE_PRESENCE, _SURE_QUALITY = 2.0, 0.5
+_CERTAIN, _SAME_COLOURS = 4.5, 0.75  # below that presence, the colours must stay this alike
 
 
 @dataclass
@@ -93,7 +94,7 @@ class Follower:
         expected = self.outline
         box = Window.of(expected.mask)
         glance = self._glance(box.sized(np.maximum(box.size, self._size)), list(self._recent))
-        if glance and (joined := self._joined_to(glance.outline, expected)):
+        if glance and (joined := self._joined_to(glance, expected)):
             glance.outline = replace(joined, velocity=expected.velocity)
             self._take(glance, fade)
         else:
@@ -120,8 +121,11 @@ class Follower:
             return None
         return _Glance(Outline.drawn(frame, mask, prediction.quality), features, prediction)
 
-    def _joined_to(self, drawn: Outline, expected: Outline) -> Outline | None:
+    def _joined_to(self, glance: _Glance, expected: Outline) -> Outline | None:
         """The parts of SAM 2's mask that continue the expected one. None if it has jumped."""
+        drawn = glance.outline
+        if glance.prediction.presence < _CERTAIN and expected.likeness(drawn) < _SAME_COLOURS:
+            return None
         shared = np.count_nonzero(drawn.mask & expected.mask)
         if shared < 0.2 * min(drawn.area, np.count_nonzero(expected.mask)):
             return None

@@ -14,6 +14,7 @@ from sesame_ros.tracking.windows import Window
 _SPAN = 20  # pixels across the object, when it is compared
 _MAX_SIDE = 320
 _MOST = 8
+_RIM, _CORE = 0.15, 0.9  # how much of a pixel the object covers
 _COLOUR_TOLERANCE = 70.0  # of 255
 
 
@@ -47,15 +48,17 @@ def is_same_place(one: Window, other: Window) -> bool:
 def _at_zoom(thing: Outline, frame: Frame, zoom: float, least: float) -> list[Lookalike]:
     box = Window.of(thing.mask)
     scale = min(_SPAN / (box.span * zoom), _MAX_SIDE / frame.size.max())
-    # With a rim, so that the outline of a plain object counts too.
-    rimmed = (_shrunk(thing.mask.astype(np.float32), scale * zoom) > 0.15).astype(np.uint8)
-    left, top, width, height = cv2.boundingRect(rimmed)
+    cover = _shrunk(thing.mask.astype(np.float32), scale * zoom)
+    left, top, width, height = cv2.boundingRect((cover > _RIM).view(np.uint8))
     scene = _shrunk(frame.image, scale).astype(np.float32)
     if not (2 < width <= scene.shape[1] and 2 < height <= scene.shape[0]):
         return []
     part = slice(top, top + height), slice(left, left + width)
     patch = _shrunk(thing.frame.image, scale * zoom)[part].astype(np.float32)
-    scores, found = _scores(scene, patch, rimmed[part].astype(np.float32)), []
+    # A plain object is known by its outline, and one before a new background by its pattern.
+    masks = [mask for level in (_RIM, _CORE) if (mask := cover[part] > level).any()]
+    scores = np.max([_scores(scene, patch, mask.astype(np.float32)) for mask in masks], 0)
+    found: list[Lookalike] = []
     while len(found) < _MOST and (best := float(scores.max())) >= least:
         row, column = map(int, np.unravel_index(scores.argmax(), scores.shape))
         centre = np.array([column + width / 2, row + height / 2]) / scale
@@ -80,5 +83,5 @@ def _scores(scene: np.ndarray, patch: np.ndarray, mask: np.ndarray) -> np.ndarra
     variance = sums(np.einsum("yxc,yxc->yx", scene, scene), weights) - offset
     own, noise = np.einsum("yxc,yx->", pattern**2, weights), 20.0
     shared = sums(scene, pattern * weights[..., None])
-    similarity = (2 * shared + noise) / (variance.clip(0) + own + noise)
+    similarity = 2 * shared / (variance.clip(0) + own + noise)
     return similarity * np.exp(-offset / _COLOUR_TOLERANCE**2)
