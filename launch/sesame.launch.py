@@ -13,8 +13,8 @@ from sesame_ros.node import launching
 CONFIG = Path(__file__).parents[1] / "config"
 
 
-def _sesame(given: Any, command: str, params_file: str, **options: Any) -> Node:
-    overrides = launching.overrides(given, memory=command == "memory")
+def _sesame(given: Any, command: str, params_file: Path) -> Node:
+    overrides = launching.overrides(given, command)
     # Typed, or launch would read a folder named 2024 as a number.
     typed = {name: ParameterValue(v, value_type=type(v)) for name, v in overrides.items()}
     return Node(
@@ -22,19 +22,17 @@ def _sesame(given: Any, command: str, params_file: str, **options: Any) -> Node:
         executable="sesame",
         arguments=[command],
         namespace=given["namespace"].strip(),
-        parameters=[str(launching.params_file(given, params_file)), *filter(None, [typed])],
+        parameters=[str(params_file), *filter(None, [typed])],
         remappings=launching.remappings(given),
         output="screen",
-        **options,
+        on_exit=Shutdown() if command == "node" else None,
     )
 
 
 def _nodes(context: Any) -> list[Node]:
     given = context.launch_configurations
     overrides, namespace = launching.overrides(given), given["namespace"].strip()
-    nodes = [_sesame(given, "node", "params_file", on_exit=Shutdown())]
-    if launching.flag(given, "memory"):
-        nodes.append(_sesame(given, "memory", "memory_params_file"))
+    nodes = [_sesame(given, *each) for each in launching.commands(given).items()]
     if launching.flag(given, "rviz"):
         nodes.append(
             Node(

@@ -23,6 +23,7 @@ from sesame_ros.cli import (
     node,
     search,
     track,
+    tracker,
     train,
 )
 from sesame_ros.errors import SesameError
@@ -34,6 +35,7 @@ COMMANDS = {
     "track": track,
     "node": node,
     "memory": memory,
+    "tracker": tracker,
     "mcp": mcp,
     "eval": evaluate,
     "bag": bag,
@@ -55,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-    is_node = argv[:1] in (["node"], ["memory"])
+    is_node = argv[:1] in (["node"], ["memory"], ["tracker"])
     ours = argv.index("--ros-args") if is_node and "--ros-args" in argv else len(argv)
     args = parser.parse_args(argv[:ours])
     args.ros_args = argv[ours:]

@@ -53,8 +53,6 @@ def run(args: Namespace) -> None:
     if not args.first_mask:
         check_text(args.text)
 
-    import torch
-
     from sesame_ros.tracking import recording
     from sesame_ros.tracking.playback import play
     from sesame_ros.tracking.tracker import check_mask, load_tracker
@@ -64,10 +62,8 @@ def run(args: Namespace) -> None:
         given = Instance(args.text, 1.0, recording.read_mask(args.first_mask))
         check_mask(given.mask, first)
     recording.clear(args.out)
-    if options.threads:
-        torch.set_num_threads(options.threads)
-    live = bool(args.realtime)
-    with load_tracker(args.tracker, live, args.size, options.device, options.precision) as tracker:
+    running = args.size, options.device, options.precision, options.threads
+    with load_tracker(args.tracker, bool(args.realtime), *running) as tracker:
         start = given if args.first_mask else _finder(args)
         results = play(tracker, footage.shots(), start, args.realtime)
         states = recording.record(results, args.out, footage.length)

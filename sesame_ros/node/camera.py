@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.messages.rgbd import names_rectified, to_depth
-from sesame_ros.node.parameters import CommonSettings, Settings
+from sesame_ros.node.parameters import CameraSettings, Settings
 from sesame_ros.node.unread import Unread
 from sesame_ros.vision.depth import Depth
 
@@ -67,12 +68,13 @@ class Frame:
     def is_recent(self) -> bool:
         return time.monotonic() < self.arrived_steady + _DEPTH_DELAY
 
-    def wait_for_depth(self) -> None:
+    def wait_for_depth(self, until: float = math.inf) -> None:
         """A quick answer can overtake the depth that is on its way. For the inference thread."""
-        while self.awaited and self.is_recent():
+        while self.awaited and self.is_recent() and time.monotonic() < until:
             time.sleep(0.005)
+        self.awaited = set()
 
-    def depth_for(self, pixels: np.ndarray, settings: CommonSettings) -> Depth:
+    def depth_for(self, pixels: np.ndarray, settings: CameraSettings) -> Depth:
         """`pixels` is its image, decoded. Raises SesameError, saying why there is none."""
         size, rectified = (pixels.shape[1], pixels.shape[0]), self.rectified or settings.rectified
         return to_depth(

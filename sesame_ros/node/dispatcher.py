@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future as ThreadFuture
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ from sesame_ros.language.command import check_text, understand
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.node import outputs
 from sesame_ros.node.camera import Camera, Frame
+from sesame_ros.node.handover import Handover
 from sesame_ros.node.parameters import Parameters, Settings
 from sesame_ros.node.worker import Turn, Worker
 from sesame_ros.runtime.progress import Progress
@@ -64,8 +64,7 @@ class Dispatcher:
         self._ahead: Frame | None = None
         self._ahead_seconds = 0.0  # that it took to encode
         self._tried_ahead: Frame | None = None
-        self._from_worker: deque[Callable[[], None]] = deque()
-        self._wake = node.create_guard_condition(self._drain)
+        self._post = Handover(node).post
         # A steady clock, so that deadlines hold while simulated time is paused.
         self._timer = node.create_timer(
             _TICK, self._advance, clock=Clock(clock_type=ClockType.STEADY_TIME)
@@ -141,7 +140,7 @@ class Dispatcher:
         answer, job.frame = messages.pop("answer"), None
         answer.latency = outputs.duration(time.monotonic() - job.arrived)
         job.sightings = messages.pop("sightings", None) or msg.Sightings(id=answer.id)
-        if self._parameters.settings.target_frame:
+        if job.turn or self._parameters.settings.target_frame:
             messages["sightings"] = job.sightings
         if answer.reply:
             messages["say"] = String(data=answer.reply)
@@ -243,15 +242,6 @@ class Dispatcher:
         self._worker.thread.submit(task).add_done_callback(
             lambda work: self._post(partial(finished, work))
         )
-
-    def _post(self, call: Callable[[], None]) -> None:
-        """From the inference thread, have the executor make this call."""
-        self._from_worker.append(call)
-        self._wake.trigger()
-
-    def _drain(self) -> None:
-        while self._from_worker:
-            self._from_worker.popleft()()
 
 
 def _own_frame(request: msg.Query) -> Frame | None:

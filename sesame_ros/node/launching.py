@@ -22,6 +22,12 @@ FLAG_PARAMETERS = {
     "autostart": "false leaves the lifecycle to a manager",
     "rectified": "the image has no lens distortion, though its topic's name does not hold 'rect'",
 }
+_OF_TRACKER = {"device", "target_frame", "use_sim_time", "rectified"}
+_LACKS = {
+    "node": set(),
+    "memory": {"look_ahead", "autostart"},
+    "tracker": {*TEXT_PARAMETERS, *FLAG_PARAMETERS} - _OF_TRACKER,
+}
 
 
 def arguments(config: Path) -> dict[str, tuple[str, str]]:
@@ -35,6 +41,8 @@ def arguments(config: Path) -> dict[str, tuple[str, str]]:
         "params_file": (str(config / "sesame.yaml"), "the node's parameters"),
         "memory": ("false", "also start the memory of views, with a model of its own"),
         "memory_params_file": (str(config / "memory.yaml"), "the memory's parameters"),
+        "tracking": ("false", "also start the tracker, which follows what the node finds"),
+        "tracker_params_file": (str(config / "tracker.yaml"), "the tracker's parameters"),
         "rviz": ("false", "also start RViz"),
     }
 
@@ -53,9 +61,19 @@ def params_file(given: Mapping[str, str], name: str = "params_file") -> Path:
     return path
 
 
-def overrides(given: Mapping[str, str], memory: bool = False) -> dict[str, str | bool]:
-    """The parameters that were given as launch arguments, of the node or of the memory's."""
-    given = {**given, "look_ahead": "", "autostart": ""} if memory else given
+def commands(given: Mapping[str, str]) -> dict[str, Path]:
+    """Each `sesame` command to start, with its parameter file."""
+    wanted = {"node": True, "memory": flag(given, "memory"), "tracker": flag(given, "tracking")}
+    return {
+        command: params_file(given, f"{command}_params_file".removeprefix("node_"))
+        for command, is_wanted in wanted.items()
+        if is_wanted
+    }
+
+
+def overrides(given: Mapping[str, str], command: str = "node") -> dict[str, str | bool]:
+    """The parameters that were given as launch arguments, and that this command's node has."""
+    given = {**given, **dict.fromkeys(_LACKS[command], "")}
     texts = {name: given[name].strip() for name in TEXT_PARAMETERS if given[name].strip()}
     return {**texts, **{name: flag(given, name) for name in FLAG_PARAMETERS if given[name].strip()}}
 

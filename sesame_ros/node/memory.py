@@ -25,7 +25,7 @@ from sesame_ros.node.memory_recorder import Recorder
 from sesame_ros.node.memory_searches import Searches
 from sesame_ros.node.parameters import CommonSettings, Parameters, parameter
 from sesame_ros.node.transforms import Listener
-from sesame_ros.node.worker import lower_priority
+from sesame_ros.runtime.priority import lower_priority
 from sesame_ros.vision.transforms import frame_name
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from sesame_ros.errors import as_sesame_error
-from sesame_ros.msg import Answer, Correction, Sightings
+from sesame_ros.msg import Answer, Correction, Query, Sightings
 from sesame_ros.node.diagnostics import Diagnostics
 from sesame_ros.node.dispatcher import Dispatcher
 from sesame_ros.node.endpoints import BACKLOG, Endpoints
@@ -29,6 +29,7 @@ _OUTPUTS: dict[str, tuple[Any, int]] = {
     "correction": (Correction, 16),
     "mask": (Image, 4),
     "overlay": (Image, 2),
+    "frame": (Query, 4),
     "points": (PointCloud2, 4),
     "markers": (MarkerArray, 4),
     **({"detections": (vision_msgs.Detection3DArray, 16)} if vision_msgs else {}),

@@ -20,6 +20,7 @@ from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import SesameError
 from sesame_ros.language.command import MAX_CHARACTERS
 from sesame_ros.options import Options
+from sesame_ros.tracking.updates import MAX_SIZE, MODEL, MODEL_HELP, SIZE_HELP
 from sesame_ros.vision.images import MAX_MEGAPIXELS
 
 _DAY = 86400.0
@@ -32,8 +33,26 @@ def parameter(default: Any, description: str, *limits: float, fixed: bool = Fals
 
 
 @dataclass(frozen=True)
-class CommonSettings:
-    """Of both nodes. All but the fixed ones may change at any time, from the next query on."""
+class CameraSettings:
+    """Of every node. All but the fixed ones may change at any time, from the next query on."""
+
+    default_timeout: float = parameter(60.0, "seconds, for a query that names none", 0.01, _DAY)
+    max_depth_offset: float = parameter(
+        0.1, "seconds between a frame's stamp and its depth's", 0.0, _DAY
+    )
+    rectified: bool = parameter(
+        False, "the image has no lens distortion, though its topic's name does not hold 'rect'"
+    )
+    max_megapixels: float = parameter(MAX_MEGAPIXELS, "size of a frame", 0.01, 170.0)
+    target_frame: str = parameter("", "the tf frame that poses are given in, such as map")
+    transform_wait: float = parameter(
+        1.0, "seconds after a frame's arrival for which its transform is awaited", 0.0, 60.0
+    )
+
+
+@dataclass(frozen=True)
+class CommonSettings(CameraSettings):
+    """Of the nodes that hold a model which answers."""
 
     absent_below: float = parameter(
         Thresholds.absent_below, "presence under which it is ABSENT", 0.0, 0.5
@@ -44,20 +63,8 @@ class CommonSettings:
     suggest_above: float = parameter(
         Thresholds.suggest_above, "presence that a suggestion needs", 0.0, 1.0
     )
-    default_timeout: float = parameter(60.0, "seconds, for a query that names none", 0.01, _DAY)
-    max_depth_offset: float = parameter(
-        0.1, "seconds between a frame's stamp and its depth's", 0.0, _DAY
-    )
-    rectified: bool = parameter(
-        False, "the image has no lens distortion, though its topic's name does not hold 'rect'"
-    )
     max_waiting: int = parameter(16, "queries that may wait; more are answered BUSY", 1, 10000)
     max_characters: int = parameter(MAX_CHARACTERS, "length of a query's text", 1, 100000)
-    max_megapixels: float = parameter(MAX_MEGAPIXELS, "size of a frame", 0.01, 170.0)
-    target_frame: str = parameter("", "the tf frame that poses are given in, such as map")
-    transform_wait: float = parameter(
-        1.0, "seconds after a frame's arrival for which its transform is awaited", 0.0, 60.0
-    )
 
     @property
     def thresholds(self) -> Thresholds:
@@ -92,7 +99,25 @@ class Settings(CommonSettings):
     )
 
 
-Kind = TypeVar("Kind", bound=CommonSettings)
+@dataclass(frozen=True)
+class TrackerSettings(CameraSettings):
+    tracker: str = parameter(MODEL, MODEL_HELP, fixed=True)
+    size: int = parameter(0, SIZE_HELP, 0, MAX_SIZE, fixed=True)
+    device: str = parameter("auto", "auto, cpu, cuda or cuda:N", fixed=True)
+    precision: str = parameter("auto", "auto, float32, bfloat16, float16 or int8", fixed=True)
+    threads: int = parameter(
+        0, "CPU threads for SAM 2; 0 leaves it to PyTorch", 0, 1024, fixed=True
+    )
+    finder: str = parameter("sesame", "the node that finds the objects", fixed=True)
+    transform_wait: float = parameter(
+        0.03, "seconds for which a frame's mask waits for its depth and its transform", 0.0, 1.0
+    )
+    max_frame_age: float = parameter(
+        3.0, "seconds with no frame after which the goals are aborted; 0: never", 0.0, _DAY
+    )
+
+
+Kind = TypeVar("Kind", bound=CameraSettings)
 
 
 def _descriptor(about: Field[Any]) -> ParameterDescriptor:
@@ -115,9 +140,10 @@ def _descriptor(about: Field[Any]) -> ParameterDescriptor:
 
 
 class Parameters(Generic[Kind]):
-    def __init__(self, node: Node, kind: type[Kind]) -> None:
+    def __init__(self, node: Node, kind: type[Kind], has_model: bool = True) -> None:
         self._node, self._kind = node, kind
-        self._fields = {each.name: each for each in (*fields(Options), *fields(kind))}
+        options = fields(Options) if has_model else ()
+        self._fields = {each.name: each for each in (*options, *fields(kind))}
         self.model_is_loaded = False
         node.add_on_set_parameters_callback(self._check)
         for name, about in self._fields.items():

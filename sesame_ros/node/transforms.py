@@ -54,20 +54,24 @@ class Listener:
     """It subscribes only once it is needed, since /tf keeps a Python node busy."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._is_listening = node, False
+        self._node, self._subscriptions = node, list[Any]()
         self._transforms = Tf2Transforms() if tf2_ros else TransformTree()
         self.ground = self._transforms.ground
 
     def listen(self) -> None:
         """On the executor's thread."""
-        if self._is_listening or TFMessage is None:
+        if self._subscriptions or TFMessage is None:
             return
-        self._is_listening, add = True, self._transforms.add
+        add, subscribe = self._transforms.add, self._node.create_subscription
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._node.create_subscription(TFMessage, "/tf", lambda it: add(it.transforms), 100)
-        self._node.create_subscription(
-            TFMessage, "/tf_static", lambda it: add(it.transforms, static=True), latched
-        )
+        self._subscriptions = [
+            subscribe(TFMessage, "/tf", lambda it: add(it.transforms), 100),
+            subscribe(TFMessage, "/tf_static", lambda it: add(it.transforms, static=True), latched),
+        ]
+
+    def close(self) -> None:
+        while self._subscriptions:
+            self._node.destroy_subscription(self._subscriptions.pop())
 
     def lookup(self, target: str, source: str, stamp: int, until: float = 0.0) -> np.ndarray:
         """As `Transforms.lookup`. Off the executor, it may wait `until` a time.monotonic()."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import threading
 import time
 from collections.abc import Collection, Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from std_msgs.msg import Header
 
+from sesame_ros import msg
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.conversation import Conversation, Conversations
 from sesame_ros.language.spatial import mentions_space
@@ -24,6 +23,7 @@ from sesame_ros.node.parameters import Settings
 from sesame_ros.node.surroundings import Surroundings
 from sesame_ros.node.transforms import Listener
 from sesame_ros.options import Options
+from sesame_ros.runtime.priority import lower_priority
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.overlay import draw_overlay
 from sesame_ros.vision.transforms import frame_name
@@ -32,12 +32,6 @@ if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine, Scene
 
 _NICENESS = 5  # with every core busy, goals must still be accepted at once
-
-
-def lower_priority(niceness: int) -> None:
-    """Of the calling thread. torch's threads inherit it."""
-    thread = threading.get_native_id()
-    os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + niceness)
 
 
 @dataclass(frozen=True)
@@ -137,6 +131,10 @@ class Worker:
             "markers": lambda: outputs.markers_message(answer, spatial),
             "detections": lambda: outputs.detections_message(answer, spatial),
         }
+        if answer.instances or answer.alternatives:
+            makers["frame"] = lambda: msg.Query(
+                id=query.id, image=outputs.image_message(scene.image, header)
+            )
         messages["mask"] = outputs.image_message(answer.mask, header)
         return messages | {topic: make() for topic, make in makers.items() if topic in watched}
 

@@ -136,7 +136,7 @@ class Absence:
         rivals = [
             replace(each, box=self._now(each.box))
             for each in self._others(in_view)
-            if each.score >= max(_ALIKE, own - 0.15)
+            if each.score >= max(_ALIKE, in_view[0].score - 0.15)
         ]
         rivals = [
             each

@@ -42,7 +42,7 @@ def lookalikes(
 
 
 def is_same_place(one: Window, other: Window) -> bool:
-    return bool((np.abs(one.centre - other.centre) < 0.3 * (one.size + other.size)).all())
+    return bool((np.abs(one.centre - other.centre) < 0.4 * (one.size + other.size)).all())
 
 
 def _at_zoom(thing: Outline, frame: Frame, zoom: float, least: float) -> list[Lookalike]:

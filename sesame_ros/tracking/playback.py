@@ -43,16 +43,17 @@ def play(
             finding = thread.submit(start, first.image)
         else:
             finding.set_result(start(first.image))
-        tracker.holds_frames, updates = True, []
+        is_waiting, updates = True, []
+        tracker.hold()
         for index, (shot, following) in enumerate(pairwise(chain([first], shots, [None]))):
             assert shot
             arrived = began + index / rate if rate else time.monotonic()
             time.sleep(max(arrived - time.monotonic(), 0))
-            if tracker.holds_frames and finding.done():
+            if is_waiting and finding.done():
                 instances = _numbered(finding.result())
                 for instance in instances:
                     tracker.add(instance, first.image, 0.0)
-                tracker.holds_frames = False
+                tracker.hold(is_waiting := False)
                 updates = [Update(State.TRACKING, each) for each in instances if not index]
             is_dropped = bool(
                 rate and index and following and time.monotonic() > arrived + 1 / rate

@@ -13,13 +13,14 @@ import transformers
 from sesame_ros.answer import Instance
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
 from sesame_ros.models.sam2.model import SIDE_STEP, Sam2
+from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, reuse_freed_memory
 from sesame_ros.runtime.priority import lower_priority
 from sesame_ros.tracking.absence import is_leaving
 from sesame_ros.tracking.carrying import MIN_PIXELS, Outline, carry
 from sesame_ros.tracking.follower import Follower
 from sesame_ros.tracking.frames import MAX_SIDE, Buffer, Frame, fitted
-from sesame_ros.tracking.updates import MAX_OBJECTS, MODEL, State, Update
+from sesame_ros.tracking.updates import MAX_OBJECTS, MAX_SIZE, MODEL, State, Update
 from sesame_ros.vision.images import check_frame
 
 _LONGEST_UNSEEN = 1.0  # seconds for which a mask stands on flow alone, if the flow is in doubt
@@ -61,7 +62,7 @@ class Tracker:
 
     def __init__(self, sam: Sam2, background: bool = False) -> None:
         self._sam, self._background = sam, background
-        self.holds_frames = False  # set it while an answer is awaited, to catch up afterwards
+        self._is_holding = False
         self._buffer, self._newest = Buffer(), -np.inf
         self._tracks: dict[int, _Track] = {}
         self._failure: SesameError | None = None
@@ -86,6 +87,11 @@ class Tracker:
         track = _Track(instance, first, _Finding(State.TRACKING, first, time, time))
         self._tracks = {**self._tracks, instance.id: track}  # a copy: the other thread reads it
         self._wake.set()
+
+    def hold(self, is_holding: bool = True) -> None:
+        """Keep the frames from now on, while an answer is awaited, to catch up through them."""
+        self._is_holding = is_holding
+        self._forget()
 
     def remove(self, id_: int) -> None:
         self._tracks = {key: track for key, track in self._tracks.items() if key != id_}
@@ -133,7 +139,7 @@ class Tracker:
         track.shown = _Finding(state, outline, frame.time, looked)
 
     def _forget(self) -> None:
-        if not self.holds_frames:
+        if not self._is_holding:
             times = [track.found.time for track in self._tracks.values()]
             self._buffer.forget_until(min(times, default=self._newest))
 
@@ -221,13 +227,19 @@ def load_tracker(
     size: int = 0,
     device: str = "auto",
     precision: str = "auto",
+    threads: int = 0,
 ) -> Tracker:
     """`live` keeps up with a camera, and otherwise each frame takes the time that it needs.
 
     `size` is the side of SAM 2's window, in pixels; 0 chooses. Raises SesameError.
     """
-    runtime = Runtime.choose(device, precision)
+    if not 0 <= size <= MAX_SIZE:
+        raise SesameError(f"size must be from 0 to {MAX_SIZE}, not {size}")
+    options = Options(device=device, precision=precision)  # which checks them
+    runtime = Runtime.choose(options.device, options.precision)
     background = live and runtime.device.type == "cpu"
+    if threads:
+        torch.set_num_threads(threads)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     reuse_freed_memory()

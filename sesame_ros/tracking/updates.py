@@ -8,6 +8,7 @@ from enum import IntEnum
 from sesame_ros.answer import Instance
 
 MAX_OBJECTS = 4
+MAX_SIZE = 1120
 MODEL = "facebook/sam2.1-hiera-tiny"
 MODEL_HELP = "SAM 2 for video: a hub id or a folder"
 SIZE_HELP = "pixels a side of what SAM 2 sees, a multiple of 224; 0: 224 live on a CPU, else 448"
