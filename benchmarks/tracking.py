@@ -2,7 +2,7 @@
 
 .venv/bin/python benchmarks/tracking.py ../shared/data/davis --realtime 10
 
-Flags that it does not know go to `sesame track`. The first frame, whose mask is given, is not scored.
+Other flags go to `sesame track`. The first frame, whose mask is given, is not scored.
 """
 
 from __future__ import annotations

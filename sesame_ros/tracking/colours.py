@@ -17,7 +17,9 @@ def bins_of(picture: np.ndarray) -> np.ndarray:
 
 
 def _histogram(bins: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    counts = np.bincount(bins.ravel(), weights.ravel(), _LEVELS**3).reshape((_LEVELS,) * 3)
+    counts: np.ndarray = np.bincount(bins.ravel(), weights.ravel(), _LEVELS**3).reshape(
+        (_LEVELS,) * 3
+    )
     for _ in range(3):
         counts = np.moveaxis(counts @ _BLEND, 2, 0)
     return counts.ravel() / max(counts.sum(), 1e-9)

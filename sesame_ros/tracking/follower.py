@@ -39,7 +39,8 @@ class Follower:
     def __init__(self, sam: Sam2, first: Outline, tries: int) -> None:
         """`tries` is the most windows to search in one frame, for an object that is missing."""
         self._sam, self._tries = sam, tries
-        self._size, self._area = Window.of(first.mask).size.astype(float), float(first.area)
+        self._size = Window.of(first.mask).size.astype(float)  # these two fade slowly
+        self._area: float = first.area
         window = self._window(Window.of(first.mask), first.frame)
         features = sam.encode(window.cut(first.frame.image, sam.side))
         self._first = sam.begin(features, window.cut(first.mask, sam.side) / 255)
@@ -64,7 +65,7 @@ class Follower:
         return self.frame.time > self._looked
 
     def advance(self, frames: list[Frame]) -> None:
-        """Go on through these frames without SAM 2: to the last, or as far as flow can be trusted."""
+        """Go through these frames without SAM 2: to the last, or as far as flow is trusted."""
         for index, frame in enumerate(frames):
             lag = frames[-1].time - frame.time
             if lag > 1 and frame.time < self.frame.time + _SHORTEST_STEP:
@@ -149,7 +150,7 @@ class Follower:
         self.outline = outline = glance.outline
         box = Window.of(outline.mask)
         self._size = np.maximum(box.size, self._size * fade)
-        self._area = max(outline.area, self._area * fade**0.25)
+        self._area = max(float(outline.area), fade**0.25 * self._area)
         self._recent.appendleft(self._sam.remember(glance.features, glance.prediction))
         is_whole = box.is_in_view(outline.frame.size, 2) or not self._is_view_whole
         if _is_sure(glance.prediction) and outline.area >= 0.8 * self._area and is_whole:

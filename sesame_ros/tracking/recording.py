@@ -38,7 +38,7 @@ def read_mask(path: Path) -> np.ndarray:
     read_header(path)  # names a file that is no image
     with Image.open(path) as opened:
         image = ImageOps.exif_transpose(opened)
-        values = np.atleast_3d(np.asarray(image))
+        values: Any = np.atleast_3d(np.asarray(image))
         if opened.format == "JPEG":  # its noise is not zero
             return values.max(2) > values.max() / 2
     if image.mode.endswith("A"):
@@ -111,7 +111,7 @@ def write_video(footage: Footage, folder: Path, rate: float) -> None:
     for shot, (_, lines) in zip(shots, by_frame, strict=True):
         canvas = fitted(shot.image, _VIDEO_SIDE).copy()
         if video is None:
-            size = tuple(max(side // 2 * 2, 2) for side in canvas.shape[1::-1])
+            size = max(canvas.shape[1] // 2 * 2, 2), max(canvas.shape[0] // 2 * 2, 2)
             codec = cv2.VideoWriter.fourcc(*"mp4v")
             video = cv2.VideoWriter(str(folder.absolute() / VIDEO), codec, round(rate, 2), size)
             if not video.isOpened():

@@ -160,12 +160,13 @@ class Tracker:
             tries = 1 if self._background else 2
             track.follower = Follower(self._sam, track.first, tries)
         follower = track.follower
-        follower.advance(self._buffer.after(follower.frame.time))
+        follower.advance(frames := self._buffer.after(follower.frame.time))
         if not follower.is_due:
             return False
         follower.look()
         looked = follower.frame.time
-        follower.advance(self._buffer.after(looked))
+        if not frames or follower.frame is frames[-1]:  # otherwise it is still catching up
+            follower.advance(self._buffer.after(looked))
         track.found = _Finding(follower.state, follower.outline, follower.frame.time, looked)
         return True
 
@@ -221,6 +222,13 @@ def _update(track: _Track, shape: tuple[int, ...]) -> Update:
     return Update(state, Instance(known.label, outline.score, mask, id=known.id))
 
 
+@torch.inference_mode()
+def _warm_up(sam: Sam2) -> None:
+    """Pay the first-use costs, and fail now if the model cannot run at all."""
+    features = sam.encode(np.zeros((sam.side, sam.side, 3), np.uint8))
+    sam.predict(features, sam.begin(features, np.ones((sam.side, sam.side))), [])
+
+
 def load_tracker(
     model: str = MODEL,
     live: bool = True,
@@ -245,9 +253,7 @@ def load_tracker(
     reuse_freed_memory()
     try:
         sam = Sam2.load(model, runtime, size or SIDE_STEP * (1 if background else 2))
-        with torch.inference_mode():  # pays the first-use costs
-            features = sam.encode(np.zeros((sam.side, sam.side, 3), np.uint8))
-            sam.predict(features, sam.begin(features, np.ones((sam.side, sam.side))), [])
+        _warm_up(sam)
     except Exception as error:
         cause = as_sesame_error(error)
         raise SesameError(f"cannot load the tracker {model}: {cause}", cause.code) from error

@@ -6,7 +6,7 @@ import yaml
 
 from sesame_ros.node import launching
 from sesame_ros.node.endpoints import result_seconds
-from sesame_ros.node.parameters import Settings
+from sesame_ros.node.parameters import Settings, TrackerSettings
 from sesame_ros.options import Options
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -48,6 +48,14 @@ def test_one_transport_of_each_topic_is_heard(changes, heard):
     assert len(remapped) == 5
     used = {name: topic for name, topic in remapped if "unused" not in topic}
     assert used == heard | {"camera_info": "camera_info"}
+
+
+def test_tracking_starts_the_tracker_with_only_what_it_knows():
+    assert list(launching.commands(given())) == ["node"]
+    asked = given(tracking="True", model="small", device="cpu", target_frame="map")
+    listed = yaml.safe_load(launching.commands(asked)["tracker"].read_text())
+    assert listed["/**"]["ros__parameters"] == vars(TrackerSettings())
+    assert launching.overrides(asked, "tracker") == {"device": "cpu", "target_frame": "map"}
 
 
 def test_a_bad_argument_is_named():

@@ -19,7 +19,7 @@ from sesame_ros.runtime.hub import fetch, load_pretrained, read_json
 from sesame_ros.runtime.pixels import Normaliser
 
 SIDE_STEP = 224  # the encoder's attention windows tile a multiple of this with no padding
-_NORMALISE = Normaliser((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+NORMALISE = Normaliser((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _SURE = 10.0  # the logit that SAM 2 gives to a mask that is known
 
 
@@ -55,22 +55,23 @@ class Sam2:
         return cls(load_pretrained(Sam2VideoModel, name), runtime, side)
 
     def encode(self, picture: np.ndarray) -> Features:
-        return encode(self._network, self.runtime.tensor(_NORMALISE(picture)[None]))
+        return encode(self._network, self.runtime.tensor(NORMALISE(picture)[None]))
 
     def begin(self, features: Features, mask: np.ndarray) -> Memory:
         """The memory of a known mask: (side, side), from 0 to 1."""
         network = self._network
         known = torch.from_numpy(mask).float()[None, None].to(self.runtime.device)
         prompt = network.prompt_encoder.mask_embed(network.mask_downsample(known))
-        *_, tokens, _ = self._decode(features, features.coarse, prompt, several=False)
-        pointer = network.object_pointer_proj(tokens[0])
+        _, qualities, tokens, presence = self._decode(features, features.coarse, prompt)
+        pointer = network.object_pointer_proj(tokens[qualities.argmax(0, True)][0])
+        pointer = torch.where(presence > 0, pointer, network.no_object_pointer[0])
         return self._memory(features, (known > 0.5).float(), pointer)
 
     def predict(self, features: Features, first: Memory, recent: Sequence[Memory]) -> Prediction:
         """`recent` has the newest first, and at most six."""
         no_prompt = self._network.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1)
         informed = self._attend(features.coarse, first, recent)
-        masks, qualities, tokens, presence = self._decode(features, informed, no_prompt, True)
+        masks, qualities, tokens, presence = self._decode(features, informed, no_prompt)
         # One copy from the device, so that the host waits for it once.
         packed = torch.cat([presence, qualities, masks.flatten()]).cpu().numpy()
         scores, logits = packed[1 : 1 + len(masks)], packed[1 + len(masks) :].reshape(masks.shape)
@@ -88,16 +89,16 @@ class Sam2:
         return Memory(tokens[0].flatten(1).T, pointer)
 
     def _decode(
-        self, features: Features, coarse: torch.Tensor, dense: torch.Tensor, several: bool
+        self, features: Features, coarse: torch.Tensor, dense: torch.Tensor
     ) -> list[torch.Tensor]:
-        """Masks, their qualities, their tokens, and the presence."""
+        """Three masks, their qualities, their tokens, and the presence."""
         no_points = self._network.prompt_encoder.not_a_point_embed.weight.expand(1, 1, 2, -1)
         outputs = self._network.mask_decoder(
             image_embeddings=coarse,
             image_positional_embeddings=self._places,
             sparse_prompt_embeddings=no_points,
             dense_prompt_embeddings=dense,
-            multimask_output=several,
+            multimask_output=True,
             high_resolution_features=[features.fine, features.middle],
         )
         return [each[0, 0] for each in outputs]
