@@ -16,9 +16,11 @@ from sesame_ros.tracking.carrying import MIN_PIXELS, Outline, carry
 from sesame_ros.tracking.frames import Frame
 from sesame_ros.tracking.updates import State
 from sesame_ros.tracking.windows import Window
+from sesame_ros.vision.registration import overlap
 
 _MARGIN = 0.5  # of the object's span, added to the width and the height of SAM 2's window
 _MIN_WINDOW = 72
+_AGREEMENT_WEIGHT = 1.0
 _HALF_LIFE = 1.0  # seconds in which a partly hidden object's remembered size halves
 _MOST_DOUBT = 1.5  # while catching up, SAM 2 looks when flow has gathered this much
 _LONGEST_STRIDE, _SHORTEST_STEP = 3.0, 0.08  # seconds, while catching up
@@ -115,7 +117,14 @@ class Follower:
         frame = self.frame
         window = self._window(box, frame)
         features = self._sam.encode(window.cut(frame.image, self._sam.side))
-        prediction = self._sam.predict(features, self._first, memories)
+        expected = window.cut(self.outline.mask, self._sam.side // 4) > 127
+
+        def merit(reading: Prediction) -> float:
+            """By its own score alone, SAM 2 tends to settle on a part that it is sure of."""
+            agreement = 0.0 if self.absence else overlap(reading.logits > 0, expected)
+            return reading.quality + _AGREEMENT_WEIGHT * agreement
+
+        prediction = max(self._sam.predict(features, self._first, memories), key=merit)
         logits = cv2.resize(prediction.logits, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
         mask = window.paste(logits, frame.size)
         if prediction.presence <= 0 or np.count_nonzero(mask) < MIN_PIXELS:
@@ -128,7 +137,7 @@ class Follower:
         if glance.prediction.presence < _CERTAIN and expected.likeness(drawn) < _SAME_COLOURS:
             return None
         shared = np.count_nonzero(drawn.mask & expected.mask)
-        if shared < 0.2 * min(drawn.area, np.count_nonzero(expected.mask)):
+        if shared < 0.2 * min(drawn.area, int(np.count_nonzero(expected.mask))):
             return None
         count, parts = cv2.connectedComponents(drawn.mask.view(np.uint8))
         if count > 2:

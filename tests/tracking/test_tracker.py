@@ -171,7 +171,8 @@ def test_our_steps_give_the_logits_of_transformers_own_video_loop(sam2):
     first, recent = sam2.begin(sam2.encode(frames[0][0]), frames[0][1]), []
     for image, _ in frames[1:]:
         expected = theirs(session, frame=NORMALISE(image))
-        prediction = sam2.predict(features := sam2.encode(image), first, recent)
+        readings = sam2.predict(features := sam2.encode(image), first, recent)
+        prediction = max(readings, key=lambda each: each.quality)
         recent.insert(0, sam2.remember(features, prediction))
         # They keep their memories in bfloat16.
         assert prediction.logits == pytest.approx(expected.pred_masks[0, 0].numpy(), abs=0.1)

@@ -67,17 +67,18 @@ class Sam2:
         pointer = torch.where(presence > 0, pointer, network.no_object_pointer[0])
         return self._memory(features, (known > 0.5).float(), pointer)
 
-    def predict(self, features: Features, first: Memory, recent: Sequence[Memory]) -> Prediction:
-        """`recent` has the newest first, and at most six."""
+    def predict(
+        self, features: Features, first: Memory, recent: Sequence[Memory]
+    ) -> list[Prediction]:
+        """Three readings, such as a part and the whole. `recent` has at most six, newest first."""
         no_prompt = self._network.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1)
         informed = self._attend(features.coarse, first, recent)
         masks, qualities, tokens, presence = self._decode(features, informed, no_prompt)
         # One copy from the device, so that the host waits for it once.
         packed = torch.cat([presence, qualities, masks.flatten()]).cpu().numpy()
         scores, logits = packed[1 : 1 + len(masks)], packed[1 + len(masks) :].reshape(masks.shape)
-        best = int(scores.argmax())
-        pointer = self._network.object_pointer_proj(tokens[best])
-        return Prediction(logits[best], float(packed[0]), float(scores[best]), pointer)
+        readings = zip(logits, scores, self._network.object_pointer_proj(tokens), strict=True)
+        return [Prediction(it, float(packed[0]), float(score), at) for it, score, at in readings]
 
     def remember(self, features: Features, prediction: Prediction) -> Memory:
         logits = torch.from_numpy(prediction.logits)[None, None].to(self.runtime.device)
