@@ -40,7 +40,7 @@ lint: .venv/.packages
 	@$(PYTHON) -m venv .venv
 	@touch .venv/COLCON_IGNORE
 	@$(BIN)/pip install --no-compile -r requirements-dev.txt \
-		-e ".[train,export,quantize,mcp,openai]" $(QUIETLY)
+		-e ".[train,quantize,mcp,openai]" $(QUIETLY)
 	@$(BIN)/python -m compileall -qq -j 0 -x '/tests/' "$(SITE)" >> $@.log 2>&1 || true
 	@touch $@
 
@@ -64,7 +64,8 @@ lint: .venv/.packages
 	cmake --build .venv/build-tf2 --parallel $$(nproc) --target install; } $(QUIETLY)
 	@touch $@
 
+# A second try carries on from where a dropped connection left the first.
 .venv/.models: .venv/.packages $(wildcard sesame_ros/presets/*)
 	@echo "Fetching the models"
-	@$(BIN)/sesame doctor --download
+	@$(BIN)/sesame doctor --download || $(BIN)/sesame doctor --download
 	@touch $@

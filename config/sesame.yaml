@@ -5,6 +5,7 @@
     device: auto
     precision: auto
     quantize: none
+    backend: auto
     sam_backend: torch
     tower: ""
     whole_frame: false

@@ -35,6 +35,10 @@ class Options:
     compile: bool = _option(False, "compile token steps into CUDA graphs; slow to start")
     threads: int = _option(0, "CPU threads for inference; 0 leaves it to PyTorch")
     objects: str = _option("", "a folder of your own objects, from sesame teach")
+    backend: str = _option(
+        "auto", "what runs a cascade's towers; auto is onnxruntime on a CPU, and torch on a GPU",
+        "auto", "torch", "onnxruntime", "tensorrt",
+    )  # fmt: skip
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -45,3 +49,8 @@ class Options:
                 raise SesameError(f"{option.name} {value!r} is not one of {', '.join(choices)}")
         if self.threads < 0:
             raise SesameError(f"threads must be 0 or more, not {self.threads}")
+
+    @property
+    def uses_tensorrt(self) -> bool:
+        """For SAM's encoder, at least."""
+        return "tensorrt" in (self.sam_backend, self.backend)

@@ -11,6 +11,7 @@ TEXT_PARAMETERS = {
     "objects": "a folder of your own objects, from sesame teach",
     "device": "auto, cpu, cuda or cuda:N",
     "sam_backend": "torch or tensorrt",
+    "backend": "auto, torch, onnxruntime or tensorrt",
     "quantize": "none, 8bit or 4bit",
     "tower": "a release's CLIP tower, if not the one that its config names",
     "target_frame": "the tf frame that poses are given in, such as map",

@@ -6,7 +6,7 @@ import ctypes
 import gc
 import platform
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,6 +27,7 @@ class Runtime:
     device: torch.device
     dtype: torch.dtype
     int8: bool = False  # the encoders' linear layers multiply in 8 bits
+    backend: str = "torch"  # what runs a cascade's towers
 
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto") -> Runtime:
@@ -41,6 +42,16 @@ class Runtime:
         # Both are slower than float32 on a processor that lacks the instructions.
         dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         return cls(chosen, dtype, precision == "int8" or torch.cpu._is_vnni_supported())
+
+    def with_backend(self, backend: str = "auto", precision: str = "auto") -> Runtime:
+        suits_onnx = self.device.type == "cpu" and precision in ("auto", "int8")
+        if backend == "auto":
+            backend = "onnxruntime" if suits_onnx else "torch"
+        if backend == "onnxruntime" and not suits_onnx:
+            raise SesameError(
+                f"backend onnxruntime runs in int8 on a CPU, not in {precision} on {self.device}"
+            )
+        return replace(self, backend=backend)
 
     def place(self, network: Network, *encoders: nn.Module) -> Network:
         """Freeze `network` and move it here. `encoders` are its parts that tolerate int8."""
@@ -74,7 +85,10 @@ class Runtime:
             )
 
     def __str__(self) -> str:
-        return f"{self.device}, {str(self.dtype).removeprefix('torch.')}{' + int8' * self.int8}"
+        if self.backend == "onnxruntime":
+            return f"{self.device}, int8 under ONNX Runtime"
+        precision = str(self.dtype).removeprefix("torch.") + " + int8" * self.int8
+        return f"{self.device}, {precision}{' under TensorRT' * (self.backend == 'tensorrt')}"
 
 
 def is_jetson() -> bool:

@@ -1,0 +1,135 @@
+"""A frozen network as a plain function of tensors, whichever back end runs it."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from sesame_ros.errors import SesameError
+from sesame_ros.runtime import graphs, tensorrt
+from sesame_ros.runtime.device import Runtime, release_memory
+from sesame_ros.runtime.graphs import Run, Tensors
+from sesame_ros.runtime.hub import weight_files
+
+log = logging.getLogger(__name__)
+GRAPH_VERSION = 1  # raise it when a tower or the export changes
+MIN_COSINE, MIN_INT8_COSINE = 0.995, 0.97
+
+
+class Tower(nn.Module):
+    """`forward` takes float32 or integer tensors, and returns a tuple of float32 ones."""
+
+    def tolerant(self) -> list[nn.Module]:
+        """The parts whose linear layers may multiply in 8 bits."""
+        return []
+
+    def place(self, runtime: Runtime) -> Tower:
+        return runtime.place(self, *self.tolerant())
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to make a tower. With its graph in the cache, the tower is never made."""
+
+    name: str
+    folder: Path  # of its weights
+    make: Callable[[], Tower]
+    examples: Callable[[], Sequence[Tensors]]  # real inputs: the first is traced, all are checked
+    least: tuple[int, ...]  # the first input's shape, at its smallest
+    most: tuple[int, ...]
+    sees_pixels: bool = True  # the others are too cheap to gain from TensorRT
+
+    @torch.no_grad()
+    def export(
+        self, path: Path, device: torch.device, half: bool = False, int8: bool = False
+    ) -> None:
+        """The precision is in the graph, because TensorRT 11 has no builder flag for it."""
+        tower = self.make().place(Runtime(device, torch.float16 if half else torch.float32))
+        marked = tower.tolerant() if int8 else []
+        for part in marked:
+            graphs.mark_for_int8(part)
+        free = [axis for axis, size in enumerate(self.least) if size != self.most[axis]]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        graphs.export(tower, [each.to(device) for each in self.examples()[0]], path, free)
+        if marked:
+            graphs.quantize(path)
+
+    @torch.no_grad()
+    def check(self, run: Run, name: str, least: float = MIN_COSINE) -> float:
+        """The lowest cosine between its outputs and PyTorch's. Raises if they deviate."""
+        reference, cosines = self.make().eval(), []
+        for inputs in self.examples():
+            for ours, theirs in zip(reference(*inputs), run(*inputs), strict=True):
+                cosines.append(torch.cosine_similarity(ours.flatten(), theirs.cpu().flatten(), 0))
+        if not (cosine := float(torch.stack(cosines).min())) >= least:  # NaN fails too
+            raise SesameError(
+                f"{name} for the {self.name} deviates from PyTorch, and is refused: cosine "
+                f"{cosine:.4f} (needs {least}). Use backend torch."
+            )
+        return cosine
+
+    def cache_path(self, suffix: str, *built_by: object) -> Path:
+        files = [
+            (f.resolve(), f.stat().st_size, f.stat().st_mtime) for f in weight_files(self.folder)
+        ]
+        key = repr((GRAPH_VERSION, files, self.least, self.most, built_by))
+        return (
+            cache_folder() / f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}{suffix}"
+        )
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sesame_ros"
+
+
+def start(plan: Plan, runtime: Runtime) -> Run:
+    """Inputs may be anywhere. Outputs are on the runtime's device."""
+    if runtime.backend == "onnxruntime":
+        return graphs.session(_int8_graph(plan))
+    if runtime.backend == "tensorrt" and plan.sees_pixels:
+        half = runtime.dtype != torch.float32
+        return tensorrt.Engine.open(engine(plan, runtime.device, half), runtime.device)
+    tower = plan.make().place(runtime)
+    return lambda *inputs: tower(*(each.to(runtime.device) for each in inputs))
+
+
+def _int8_graph(plan: Plan) -> Path:
+    def build(path: Path) -> None:
+        plan.export(path, torch.device("cpu"), int8=True)
+        plan.check(graphs.session(path), "the ONNX graph", MIN_INT8_COSINE)
+
+    return _cached(plan.cache_path(".onnx"), build, f"Preparing the {plan.name} for this CPU, once")
+
+
+def engine(plan: Plan, device: torch.device, half: bool) -> Path:
+    """The tower's TensorRT engine, after building it if need be."""
+
+    def build(path: Path) -> None:
+        plan.export(graph := path.with_suffix(".onnx"), device, half)
+        release_memory()  # TensorRT cannot use what torch holds in reserve
+        shapes = plan.least, tuple(plan.examples()[0][0].shape), plan.most
+        path.write_bytes(tensorrt.build(graph, device, shapes))
+        plan.check(tensorrt.Engine.open(path, device), "the engine")
+
+    path = plan.cache_path(".engine", half, tensorrt.signature(device))
+    return _cached(path, build, f"Building a TensorRT engine for the {plan.name}: minutes, once")
+
+
+def _cached(path: Path, build: Callable[[Path], None], notice: str) -> Path:
+    """Only a file that was finished and passed its check is ever cached."""
+    if not path.exists():
+        log.warning(notice)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            build(built := Path(scratch) / path.name)
+            built.replace(path)
+        release_memory()
+    return path
