@@ -72,7 +72,7 @@ def _table(result: dict[str, Any]) -> str:
         f"{result['model']} on {result['runtime']}, {result['threads']} threads",
         f"{'seconds':16}{'p50':>8}{'p95':>8}",
     ]
-    for kind in ("baseline", "new_frame", "follow_up"):
+    for kind in filter(result.get, ("baseline", "peer", "new_frame", "follow_up")):
         speedup = f"{result[f'{kind}_speedup']:8.1f}x" if kind != "baseline" else ""
         lines.append(f"{kind:16}{result[kind]['p50']:8.3f}{result[kind]['p95']:8.3f}{speedup}")
         lines += [
@@ -80,9 +80,12 @@ def _table(result: dict[str, Any]) -> str:
             for name, each in result[kind]["stages"].items()
         ]
     rates = ", ".join(f"{rate:.0f} in {kind}" for kind, rate in result["matmul_gflops"].items())
-    lines += [f"Baseline: {result['baseline']['method']}", f"Matrix multiply, GFLOP/s: {rates}"]
+    stock = filter(result.get, ("baseline", "peer"))
+    lines += [f"{kind.capitalize()}: {result[kind]['method']}" for kind in stock]
+    lines += [f"Matrix multiply, GFLOP/s: {rates}"]
     lines += [
-        f"  {name:14}{each['seconds']:8.3f} s, {each['share']:.0%} of that rate"
+        f"  {name:14}{each['seconds']:8.3f} s"
+        + f", {each['share']:.0%} of that rate" * bool(each["share"])
         for name, each in result["encoders"].items()
     ]
     return "\n".join(

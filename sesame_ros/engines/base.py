@@ -152,6 +152,8 @@ class Engine(ABC):
         """Apply the options that take effect after loading. An override calls this too."""
         if options.objects:
             raise SesameError(f"the model {self.name} cannot use taught objects: use small")
+        if options.backend == "onnxruntime":
+            raise SesameError(f"the model {self.name} cannot run under ONNX Runtime: use small")
 
     def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
         """Each network that looks at a frame, as a call that `sesame bench` can time."""

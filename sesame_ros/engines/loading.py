@@ -13,9 +13,10 @@ from sesame_ros.engines.base import Engine
 from sesame_ros.engines.presets import resolve
 from sesame_ros.errors import SesameError, as_sesame_error
 from sesame_ros.models.sam.model import Sam
-from sesame_ros.models.sam.tensorrt import require_tensorrt
+from sesame_ros.models.sam2.drawer import Sam2Drawer
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory, reuse_freed_memory
+from sesame_ros.runtime.tensorrt import require_tensorrt
 
 log = logging.getLogger(__name__)
 # The 7B release's weights, with 1.5 GB for activations.
@@ -45,12 +46,11 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
     if reason:
         log.info("auto chose %s, because %s", name, reason)
     preset, runtime = resolve(name), Runtime.choose(options.device, options.precision)
-    if options.sam_backend == "tensorrt":
+    if options.uses_tensorrt:
         require_tensorrt(runtime.device)  # before minutes of loading
     if options.threads:
         torch.set_num_threads(options.threads)
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten_transformers()
     reuse_freed_memory()
     try:
         engine = tune(preset.load(name, options, runtime), options)
@@ -62,12 +62,17 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
     return engine
 
 
+def quieten_transformers() -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+
 def tune(engine: Engine, options: Options) -> Engine:
     """Apply the options that trade start-up time for speed."""
     engine.tune(options)
     return engine
 
 
-def load_sam(options: Options, runtime: Runtime) -> Sam:
+def load_sam(options: Options, runtime: Runtime) -> Sam | Sam2Drawer:
     """A model's pretrained SAM, without the rest of it."""
     return resolve(choose_model(options)[0]).load_sam(runtime)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from sesame_ros._moved import PRESETS
 from sesame_ros.engines.registry import lookup
@@ -17,7 +17,9 @@ from sesame_ros.runtime import settings
 if TYPE_CHECKING:  # reading a preset needs no torch
     from sesame_ros.engines.base import Engine
     from sesame_ros.models.sam.model import Sam
+    from sesame_ros.models.sam2.drawer import Sam2Drawer
     from sesame_ros.runtime.device import Runtime
+    from sesame_ros.runtime.towers import Plan
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = {path.stem: path for path in sorted((PACKAGE / "presets").glob("*.yaml"))}
@@ -33,9 +35,13 @@ class Preset(ABC):
     @abstractmethod
     def load(self, name: str, options: Options, runtime: Runtime) -> Engine: ...
 
-    def load_sam(self, runtime: Runtime) -> Sam:
+    def load_sam(self, runtime: Runtime) -> Sam | Sam2Drawer:
         """Its pretrained SAM alone, for export."""
         raise DataError("this model has no SAM encoder to export")
+
+    def towers(self, runtime: Runtime) -> list[Plan]:
+        """Its other networks that look at pixels, for export."""
+        return []
 
     def caveats(self) -> list[str]:
         """What a reader of its scores should know."""
@@ -50,8 +56,16 @@ class CascadePreset(Preset):
     sam_size: int = 512
     lmm: str = ""
     blend: list[float] = field(default_factory=lambda: [1.0, 0.0, 0.0])
+    # The parts, by their names in the registry.
+    grounder: str = "trained"
+    drawer: str = "sam"
+    speaker: str = ""  # empty: lmm if that key is given, else none
+    grounding_model: str = ""  # for the grounder stock, or a plugin
+    grounding_threshold: float = 0.3  # its score that means a presence of one half
 
     def __post_init__(self) -> None:
+        if not 0 < self.grounding_threshold < 1:
+            raise ValueError("grounding_threshold must be between 0 and 1")
         if len(self.blend) != 3:
             raise ValueError("blend takes three numbers: for the matcher, the LMM, and a shift")
 
@@ -60,16 +74,27 @@ class CascadePreset(Preset):
 
         return assemble(name, self, options, runtime)
 
-    def load_sam(self, runtime: Runtime) -> Sam:
+    def load_sam(self, runtime: Runtime) -> Sam | Sam2Drawer:
         from sesame_ros.models.sam.model import Sam
+        from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
 
-        return Sam.from_hub(self.sam, runtime, self.sam_size)
+        load = Sam2Drawer if is_sam2(self.sam) else Sam.from_hub
+        return load(self.sam, runtime, self.sam_size)
+
+    def towers(self, runtime: Runtime) -> list[Plan]:
+        from sesame_ros.engines.cascade.assembly import image_towers
+
+        return image_towers(self, runtime)
 
     def caveats(self) -> list[str]:
-        return [
-            "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, "
-            "which holds the RefCOCO photos."
-        ]
+        return (
+            []
+            if self.grounder != "trained"
+            else [
+                "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, "
+                "which holds the RefCOCO photos."
+            ]
+        )
 
 
 @dataclass
@@ -97,8 +122,8 @@ class ChainPreset(Preset):
         from sesame_ros.engines.sesame import load_sesame
         from sesame_ros.engines.talker import Talker
 
-        talker = Talker.load(self, options, runtime)
-        return ChainEngine(name, talker, load_sesame(name, self.checkpoint, options, runtime))
+        segmenter = load_sesame(name, self.checkpoint, options, runtime)  # TensorRT builds first
+        return ChainEngine(name, Talker.load(self, options, runtime), segmenter)
 
     def load_sam(self, runtime: Runtime) -> Sam:
         return SesamePreset(self.checkpoint).load_sam(runtime)
@@ -129,6 +154,8 @@ def resolve(model: str) -> Preset:
         return read_preset(shipped)
     if path.suffix.lower() in (".yaml", ".yml"):
         return read_preset(path)
+    if (path / "namer.json").exists():
+        return replace(cast(CascadePreset, resolve("small")), matcher=str(path))
     if (path / "matcher.json").exists():
         return CascadePreset(matcher=str(path))
     if (model and path.is_dir()) or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):

@@ -15,6 +15,12 @@ _BUILT_IN = {
         "sesame": "sesame_ros.engines.presets:SesamePreset",
         "chain": "sesame_ros.engines.presets:ChainPreset",
     },
+    "grounder": {
+        "trained": "sesame_ros.engines.cascade.assembly:trained_grounder",
+        "stock": "sesame_ros.engines.cascade.stock:stock_grounder",
+    },
+    "drawer": {"sam": "sesame_ros.engines.cascade.assembly:sam_drawer"},
+    "speaker": {"lmm": "sesame_ros.engines.talker:Talker.load"},
 }
 
 

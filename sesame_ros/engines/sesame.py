@@ -64,7 +64,7 @@ class SesameEngine(Engine):
 
     def tune(self, options: Options) -> None:
         super().tune(options)
-        if options.sam_backend == "tensorrt":
+        if options.uses_tensorrt:
             accelerate(self.model.sam)
         if options.compile:
             self.generator.compile()
@@ -207,7 +207,7 @@ def load_sesame(name: str, checkpoint: str, options: Options, runtime: Runtime) 
         )
     if is_release(lmm) and runtime.device.type == "cpu" and options.precision == "auto":
         runtime = Runtime(runtime.device, torch.float32)  # the precision that it is verified in
-    if options.sam_backend == "tensorrt":  # a build takes gigabytes, so it goes before the LMM
+    if options.uses_tensorrt:  # a build takes gigabytes, so it goes before the LMM
         prepare(trained.load_base_sam(checkpoint, runtime))
         release_memory()
     model = load(folder, runtime, bits, options.tower, options.whole_frame)

@@ -19,14 +19,14 @@ OK, NOTE, FAIL = "ok", "note", "FAIL"
 Findings = Iterator[tuple[str, str]]
 _REQUIRED = (
     "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image "
-    "sentencepiece google.protobuf pydantic onnxruntime rapidocr pytransform3d"
+    "sentencepiece google.protobuf pydantic onnx onnxruntime rapidocr pytransform3d"
 ).split()
 _OPTIONAL = {
     "rclpy": "the node; source your ROS installation",
     "sesame_ros.msg": "the node; build the package with colcon and source the workspace",
     "vision_msgs": "~/detections",
     "bitsandbytes": "quantize",
-    "tensorrt": "sam_backend tensorrt",
+    "tensorrt": "the back end tensorrt",
     "tensorboard": "training",
     "openai": "a judge, or an LLM behind a URL",
     "mcp": "sesame mcp",
@@ -56,14 +56,17 @@ def hub_models(model: str) -> list[str]:
 
 
 def download_small_models() -> None:
+    from sesame_ros.engines.loading import load_engine
     from sesame_ros.evaluation.say import SENTENCE_MODEL
+    from sesame_ros.models.namer.taught import INSTANCE_MODEL
     from sesame_ros.runtime.hub import fetch
     from sesame_ros.tracking.updates import MODEL as TRACKER
 
     names = {name for model in _SMALL_MODELS for name in hub_models(model)}
-    names |= {SENTENCE_MODEL, TRACKER}
+    names |= {SENTENCE_MODEL, INSTANCE_MODEL, TRACKER}
     for name in sorted(names):
         fetch(name)
+    load_engine("small")  # on a CPU, its first load makes its graphs
     print(f"All {len(names)} small models are in the cache")
 
 
@@ -96,8 +99,8 @@ def _machine(options: Options) -> Findings:
     import torch
 
     from sesame_ros.engines.loading import choose_model
-    from sesame_ros.models.sam.tensorrt import require_tensorrt
     from sesame_ros.runtime.device import Runtime, is_jetson
+    from sesame_ros.runtime.tensorrt import require_tensorrt
 
     if find_spec("cv_bridge") and not numpy.__version__.startswith("1."):
         yield NOTE, "cv_bridge breaks beside NumPy 2: install with constraints-ros.txt"
@@ -114,7 +117,7 @@ def _machine(options: Options) -> Findings:
     automatic, reason = choose_model(replace(options, model="auto"))
     yield OK, f"auto would choose {automatic}, because {reason}"
     yield from map(_is_at_hand, hub_models(choose_model(options)[0] or automatic))
-    if options.sam_backend == "tensorrt":
+    if options.uses_tensorrt:
         yield OK, f"TensorRT {require_tensorrt(runtime.device).__version__}"
 
 

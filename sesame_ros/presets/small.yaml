@@ -1,5 +1,5 @@
-# Detectors propose, a trained matcher judges, and SAM draws. Runs on a CPU.
+# Detectors propose, a trained namer and matcher judge, and SAM 2 draws. Runs on a CPU.
 engine: cascade
 matcher: small
-sam: facebook/sam-vit-base
-sam_size: 512
+sam: facebook/sam2.1-hiera-tiny
+sam_size: 448

@@ -46,3 +46,5 @@ def test_tensorrt_builds_once_and_matches_pytorch(tmp_path, monkeypatch):
     built = engine.stat().st_mtime_ns
     assert iou(cup(device="cuda", sam_backend="tensorrt"), expected) > 0.97
     assert engine.stat().st_mtime_ns == built
+    assert iou(cup(device="cuda", backend="tensorrt"), expected) > 0.97
+    assert len(list(tmp_path.glob("sesame_ros/*.engine"))) == 4

@@ -6,17 +6,15 @@ import numpy as np
 import pytest
 
 from helpers import DESK, box_iou, iou, sesame
+from sesame_ros import Query
 from sesame_ros.answer import Outcome
+from sesame_ros.data.objects import read_objects
 from sesame_ros.engines.loading import load_engine
 from sesame_ros.errors import ErrorCode
+from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.options import Options
-from sesame_ros.vision.images import read_image
+from sesame_ros.vision.images import read_image, write_image
 from sesame_ros.vision.samples import COFFEE
-
-
-@pytest.fixture(scope="module")
-def small():
-    return load_engine(Options("small", "cpu"))
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +34,7 @@ def is_on(instance, thing):
         ("MUG", "mug"),
         ("Where's my keyboard?", "keyboard"),
         ("the roll of tape", "tape"),
+        ("the telephone", "telephone"),
         ("the soda can on the left", "near can"),
         ("if there is no banana, find the keyboard", "keyboard"),
     ],
@@ -44,14 +43,6 @@ def test_what_is_on_the_desk_is_found(ask, text, thing):
     answer = ask(text)
     assert answer.outcome is Outcome.FOUND
     assert is_on(answer.instances[0], thing)
-
-
-def test_the_telephone_is_seen_if_only_in_part(ask):
-    answer = ask("the telephone")
-    x, y, width, height = DESK["telephone"]
-    assert answer.presence >= 0.5  # FOUND in bfloat16 with int8, but UNCERTAIN in float32
-    mask = answer.instances[0].mask
-    assert mask[y : y + height, x : x + width].sum() > 0.9 * mask.sum()
 
 
 def test_an_absent_thing_with_nothing_like_it_is_just_denied(ask):
@@ -85,8 +76,71 @@ def test_a_small_distant_second_can_makes_the_query_ambiguous(ask):
     assert not answer.mask.any()
 
 
-def test_a_word_that_no_detector_was_taught_is_neither_found_nor_denied(ask):
-    assert ask("the screwdriver").outcome is Outcome.UNCERTAIN
+@pytest.mark.parametrize("text", ["the screwdriver", "the jar of honey", "the mug by the elephant"])
+def test_what_is_clearly_not_there_is_absent_whatever_its_noun(ask, text):
+    assert ask(text).outcome is Outcome.ABSENT
+
+
+@pytest.mark.parametrize("text", ["asdfgh", "the zorbix mug", "the mug that is not white"])
+def test_no_word_is_ignored(ask, text):
+    assert ask(text).outcome in (Outcome.ABSENT, Outcome.UNCERTAIN)
+
+
+def test_a_relation_or_material_that_is_plainly_wrong_is_not_found(small):
+    scene = small.observe(COFFEE.read())
+    for true, false in [
+        ("the cup above the saucer", "the cup under the saucer"),
+        ("the spoon right of the cup", "the spoon left of the cup"),
+        ("the metal spoon", "the wooden spoon"),
+    ]:
+        assert small.ask(scene, true).outcome is Outcome.FOUND
+        assert small.ask(scene, false).presence < 0.5
+
+
+def test_a_denial_rules_out_only_what_it_names(ask):
+    assert is_on(ask("the mug that is not green").instances[0], "mug")
+    assert ask("the mug that is not green").outcome is Outcome.FOUND
+
+
+@pytest.mark.parametrize("noun", ["mug", "stapler"])
+def test_no_extra_word_raises_presence(ask, noun):
+    wordier = ["left {}", "white {}", "coffee {}", "{} by the keyboard", "{} that is not red"]
+    plain = ask(f"the {noun}").presence
+    assert [each for each in wordier if ask(f"the {each.format(noun)}").presence > plain] == []
+
+
+def test_a_part_is_never_the_whole(ask):
+    part, whole = ask("the handle of the mug"), ask("the mug")
+    assert part.outcome in (Outcome.FOUND, Outcome.UNCERTAIN)
+    assert part.mask.sum() < 0.6 * whole.mask.sum()
+
+
+def test_words_past_the_limit_leave_it_uncertain(ask):
+    answer = ask(Query("the keyboard" + " on the desk" * 9, bare=True))
+    assert answer.outcome is Outcome.UNCERTAIN
+    assert "first 24 words" in answer.warnings[0]
+
+
+def test_a_taught_object_is_found_from_another_side_and_its_like_is_not(
+    small, shared, desk, tmp_path, monkeypatch
+):
+    lesson = [shared / "data/rgbd/1.png", "--box", *DESK["mug"], "--out", tmp_path]
+    assert sesame("teach", "my blue beaker", *lesson) == 0  # its name is no description
+    views = {each.name: each.views for each in read_objects(tmp_path)}
+    taught = TaughtObjects(views, small.finder.witness, small.runtime)
+    monkeypatch.setattr(small.finder.nouns, "taught", taught)
+    moved = small.observe(read_image(shared / "data/rgbd/2.png"))
+    answer = small.ask(moved, "bring me my blue beaker")
+    assert answer.outcome is Outcome.FOUND
+    assert iou(answer.mask, small.ask(moved, "the white mug").mask) > 0.7
+    assert small.ask(small.observe(COFFEE.read()), "my blue beaker").outcome is Outcome.ABSENT
+
+
+def test_teaching_without_a_box_takes_the_prominent_thing(tmp_path):
+    write_image(tmp_path / "cup.png", COFFEE.read())
+    assert sesame("teach", "my cup", tmp_path / "cup.png", "--out", tmp_path / "objects") == 0
+    [view] = read_objects(tmp_path / "objects")[0].views
+    assert 0.15 < view.size / COFFEE.read().size < 0.7  # the cup, with or without its saucer
 
 
 def test_a_covered_lens_is_not_absence(small):

@@ -1,4 +1,4 @@
-"""What version 0.2.0 offered still works, and what it stored still opens whole."""
+"""What version 0.1.0 offered still works, and what it stored still opens whole."""
 
 import inspect
 import io
@@ -31,7 +31,7 @@ def member(module, name):
 
 
 def test_every_public_name_imports_from_its_old_path():
-    lines = Path(__file__).with_name("names-0.2.0.txt").read_text().splitlines()[1:]
+    lines = Path(__file__).with_name("names-0.1.0.txt").read_text().splitlines()[1:]
     missing = [
         f"{module}:{name}"
         for module, *names in map(str.split, lines)
@@ -110,16 +110,21 @@ def test_its_predictions_score_as_they_did_with_nothing_asked_again(stored, shar
     assert after["found"] > 0  # from the stored masks
 
 
+def unpack_release(folder, *paths):
+    git = ["git", "-C", Path(__file__).parents[2], "archive", RELEASE, *paths]
+    if not shutil.which("git") or (archive := subprocess.run(git, capture_output=True)).returncode:
+        pytest.skip("needs the repository's history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
 def test_its_training_run_loads_and_resumes(tiny_lmms, tiny_sam, shapes_data, tmp_path):
     import torch
 
     from sesame_ros import Outcome, load
 
-    git = ["git", "-C", Path(__file__).parents[2], "archive", RELEASE, "sesame_ros", "training"]
-    if not shutil.which("git") or (archive := subprocess.run(git, capture_output=True)).returncode:
-        pytest.skip("needs the repository's history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(old := tmp_path / "old", filter="data")
+    old = unpack_release(tmp_path / "old", "sesame_ros", "training")
     recipe = tiny.recipe(tmp_path, tiny_lmms["llava"], tiny_sam, validation={"limit": 0})
     train = ["train", recipe, "--data", shapes_data, "--device", "cpu", "--out", tmp_path / "run"]
     environment = os.environ | {"PYTHONPATH": f"{old}:{old / 'training'}"}
@@ -136,3 +141,25 @@ def test_its_training_run_loads_and_resumes(tiny_lmms, tiny_sam, shapes_data, tm
     assert engine.ask(scene, "the red box").outcome is not Outcome.ERROR
     assert sesame(*train, "--steps", 5) == 0
     assert {int(each["step"]) for each in state()["optimiser"]["state"].values()} == {5}
+
+
+@pytest.mark.slow
+def test_its_matcher_gives_the_scores_that_it_gave(tmp_path):
+    from sesame_ros import Outcome, Query, load
+    from sesame_ros.vision.samples import COFFEE
+
+    folder = unpack_release(tmp_path, "sesame_ros/weights/small") / "sesame_ros/weights/small"
+    engine = load(str(folder), device="cpu", precision="float32")
+    scene = engine.observe(COFFEE.read())
+    # From that release's own code, in float32. The last is a phrase that it parses differently.
+    scores = {
+        "the cup": 0.9842,
+        "the green cup on the left": 0.1467,
+        "the saucer": 0.9994,
+        "the red cutting board": 0.4675,
+    }
+    answers = {text: engine.ask(scene, Query(text, bare=True)) for text in scores}
+    assert {text: each.presence for text, each in answers.items()} == pytest.approx(
+        scores, abs=1e-3
+    )
+    assert answers["the cup"].outcome is Outcome.FOUND

@@ -20,10 +20,13 @@ from helpers import comparable, evaluate, in_two_processes, sesame
 from sesame_ros.answer import Outcome, Query
 from sesame_ros.data import datasets
 from sesame_ros.engines.loading import load_engine
+from sesame_ros.engines.presets import PACKAGE
 from sesame_ros.engines.sesame import Manner, SesameEngine
 from sesame_ros.errors import SesameError
+from sesame_ros.models.namer.model import Namer
 from sesame_ros.options import Options
-from sesame_ros.vision.images import read_image
+from sesame_ros.vision.images import read_image, write_image
+from sesame_ros.vision.samples import COFFEE
 from sesame_training.loop import Run
 from sesame_training.recipe import SHIPPED, read_recipe
 
@@ -211,8 +214,26 @@ def test_the_recipe_of_small_trains_a_matcher_that_runs(tmp_path):
     (things := tmp_path / "things.jsonl").write_text("\r\n\r\n".join(map(json.dumps, marks)))
     changes = "judges=1", "epochs=40", f"everyday_things={things}"
     assert train("small", data, tmp_path / "out", "--set", *changes) == 0
-    assert json.loads((tmp_path / "out/matcher.json").read_text())["untaught"]["region"]
+    assert json.loads((tmp_path / "out/namer.json").read_text())["photos"] > len(marks)
     assert evaluate(data, tmp_path / "eval", tmp_path / "out", "--limit", 3)[1]["see"] == 100
+
+
+def test_a_coco_export_adapts_small_and_teaches_it_the_class_names(tmp_path):
+    (export := tmp_path / "export").mkdir()
+    write_image(export / "a.png", COFFEE.read())
+    labels = {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [165, 15, 250, 295]}],
+        "categories": [{"id": 1, "name": "Demi_Tasse"}, {"id": 2, "name": "drill"}],
+    }
+    (export / "annotations.json").write_text(json.dumps(labels))
+    assert train("small", export, tmp_path / "out") == 0
+    shipped, adapted = (Namer.load(each) for each in (PACKAGE / "weights/small", tmp_path / "out"))
+    assert set(adapted.names.vocabulary.names) - set(shipped.names.vocabulary.names) == {
+        "demi tasse"
+    }
+    moved = adapted.scorers["noun"].linear.weight - shipped.scorers["noun"].linear.weight
+    assert 0 < moved.abs().max() < 0.3
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,9 @@ class MatcherRecipe:
     box_expressions: str = ""
     box_lists: str = ""
     everyday_things: str = ""  # beside the recipe, not under --data
+    keep_matcher: str = (
+        ""  # a trained folder, or small: its matcher stays, and only the namer is fitted
+    )
     unrelated_per_photo: int = 1
     calibration_split: str = "dev"
     lexicon_words: int = 600

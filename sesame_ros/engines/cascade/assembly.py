@@ -1,23 +1,84 @@
-"""A cascade put together from the parts that its preset names."""
+"""A cascade put together from the parts that its preset names, and the loaders of our own parts."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
 
+from sesame_ros.data.objects import read_objects
 from sesame_ros.engines.cascade.engine import CascadeEngine
 from sesame_ros.engines.cascade.finder import Finder
+from sesame_ros.engines.cascade.grounder import TrainedGrounder
+from sesame_ros.engines.parts import Drawer, Grounder
 from sesame_ros.engines.presets import CascadePreset
-from sesame_ros.engines.talker import Talker
+from sesame_ros.engines.registry import lookup
+from sesame_ros.errors import SesameError
 from sesame_ros.models.matcher.model import Matcher
+from sesame_ros.models.namer import model as namer
+from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.models.regions.encoders import RegionEncoders
+from sesame_ros.models.sam.model import Sam
+from sesame_ros.models.sam.tensorrt import accelerate
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.towers import Plan
 
 
 def assemble(name: str, preset: CascadePreset, options: Options, runtime: Runtime) -> CascadeEngine:
-    matcher = Matcher.load(Path(preset.matcher))
-    config = replace(matcher.encoders, detector=preset.detector or matcher.encoders.detector)
-    finder = Finder(RegionEncoders(config, runtime), matcher)
-    talker = Talker.load(preset, options, runtime) if preset.lmm else None
-    return CascadeEngine(name, runtime, finder, preset.load_sam(runtime), talker, preset.blend)
+    speaker = preset.speaker or ("lmm" if preset.lmm else "")
+    roles = {"grounder": preset.grounder, "drawer": preset.drawer, "speaker": speaker}
+    if options.objects and preset.grounder == "stock":
+        raise SesameError("a stock grounder cannot use taught objects: use small")
+    loaders = {role: lookup(role, part) for role, part in roles.items() if part}
+    # A matcher from before the namer keeps the arithmetic that it was calibrated in, and another
+    # detector may not export.
+    stays_in_torch = preset.grounder == "trained" and (preset.detector or not _has_namer(preset))
+    if options.backend != "auto" or not stays_in_torch:
+        runtime = runtime.with_backend(options.backend, options.precision)
+    # The drawer first: building a TensorRT engine wants the GPU to itself.
+    drawer = loaders["drawer"](preset, options, runtime)
+    grounder = loaders["grounder"](preset, options, runtime)
+    talker = loaders["speaker"](preset, options, runtime) if speaker else None
+    return CascadeEngine(name, runtime, grounder, drawer, talker, preset.blend)
+
+
+def _has_namer(preset: CascadePreset) -> bool:
+    return Path(preset.matcher, namer.MANIFEST).exists()
+
+
+def _encoders(preset: CascadePreset, matcher: Matcher, runtime: Runtime) -> RegionEncoders:
+    detector = preset.detector or matcher.encoders.detector
+    return RegionEncoders(replace(matcher.encoders, detector=detector), runtime)
+
+
+def image_towers(preset: CascadePreset, runtime: Runtime) -> list[Plan]:
+    """Those of the trained grounder."""
+    if preset.grounder != "trained":
+        return []
+    encoders = _encoders(preset, Matcher.load(Path(preset.matcher)), runtime)
+    return [encoders.detector.plan, encoders.open_detector.plan, encoders.appearance.plan]
+
+
+def trained_grounder(preset: CascadePreset, options: Options, runtime: Runtime) -> Grounder:
+    folder = Path(preset.matcher)
+    objects = read_objects(Path(options.objects).expanduser()) if options.objects else []
+    has_namer = _has_namer(preset)
+    if objects and not has_namer:
+        raise SesameError(f"{folder} has no namer, which taught objects need: train it again")
+    matcher = Matcher.load(folder)
+    encoders = _encoders(preset, matcher, runtime)
+    if not has_namer:
+        return Finder(encoders, matcher)
+    grounder = TrainedGrounder(encoders, matcher, namer.Namer.load(folder))
+    if objects:
+        grounder.nouns.taught = TaughtObjects(
+            {each.name: each.views for each in objects}, grounder.witness, runtime
+        )
+    return grounder
+
+
+def sam_drawer(preset: CascadePreset, options: Options, runtime: Runtime) -> Drawer:
+    sam = preset.load_sam(runtime.with_backend("tensorrt") if options.uses_tensorrt else runtime)
+    if options.uses_tensorrt and isinstance(sam, Sam):
+        accelerate(sam)
+    return sam

@@ -1,17 +1,20 @@
-"""The cascade's Say step: repair a false expression against the object that it probably meant."""
+"""Corrections for finder.py: a false expression repaired against the object probably meant."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 
 from sesame_ros.engines.base import Scene
-from sesame_ros.engines.cascade.finder import Finder, Finding
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
 from sesame_ros.models.regions.encoders import Regions
 from sesame_ros.runtime.progress import Progress
+
+if TYPE_CHECKING:
+    from sesame_ros.engines.cascade.finder import Finder, Finding
 
 MIN_INTENDED = 0.25
 MIN_RELATED = 0.86  # closeness of two nouns, when nothing else ties the query to the object

@@ -1,7 +1,11 @@
-"""The cascade's See step: how likely an expression is true, and of which regions."""
+"""A matcher as the whole grounder, for trained folders of format 1, which have no namer.
+
+It is kept as it was released, so that those folders give the scores that they always gave.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -9,6 +13,9 @@ from torch.nn.functional import logsigmoid
 from torchvision.ops import box_area, box_iou
 
 from sesame_ros.engines.base import Scene
+from sesame_ros.engines.cascade.corrections import correct
+from sesame_ros.engines.parts import Grounder, Match, Offer, Seen
+from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.language.expression import DETERMINERS, Expression
 from sesame_ros.models.matcher.evidence import MAX_WORDS, gather
 from sesame_ros.models.matcher.model import Judgement, Matcher
@@ -59,10 +66,32 @@ class Finding:
         return float(self.fit[self.regions.index(region)]) if region in self.regions else 0.0
 
 
-class Finder:
+class Finder(Grounder):
     def __init__(self, encoders: RegionEncoders, matcher: Matcher) -> None:
         self.encoders, self.matcher = encoders, matcher
         matcher.lexicon.pin(encoders)
+
+    def prepare(self, scene: Scene, progress: Progress) -> None:
+        self.frame(scene, progress)
+
+    def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen:
+        finding = self.find(scene, expression, progress)
+        indices = finding.matches()
+        shares = (finding.fit[indices] / finding.fit[indices[0]]).clamp(max=1).tolist()
+        seen = Seen(finding.presence, list(map(Match, finding.boxes[indices].tolist(), shares)))
+        noun = finding.expression.noun
+        if len(expression.words) > MAX_WORDS:
+            seen.doubt = f"only the first {MAX_WORDS} words of the expression were used"
+        elif seen.presence < 0.5 and not self.knows(finding.expression):
+            # Having seen one would show that it knows the word, and that the denial is of the rest.
+            plain = self.find(scene, Expression.parse(noun), progress)
+            if plain.presence < Thresholds().found_above:
+                seen.doubt = f"{noun!r} was not found, but is not a trained class"
+        return seen
+
+    def offers(self, scene: Scene, denied: Expression, progress: Progress) -> Iterator[Offer]:
+        if repair := correct(self, scene, self.find(scene, denied, progress), 0.5, progress):
+            yield Offer(repair.phrase, self.frame(scene, progress).boxes[repair.region].tolist())
 
     def frame(self, scene: Scene, progress: Progress) -> Regions:
         def compute() -> Regions:
@@ -74,13 +103,11 @@ class Finder:
         return scene.once("regions", compute)
 
     def find(self, scene: Scene, expression: Expression, progress: Progress) -> Finding:
-        frame, expression = self.frame(scene, progress), Expression(expression.words[:MAX_WORDS])
+        frame, expression = self.frame(scene, progress), self.matcher.lexicon.read(expression)
         untaught = None if self.knows(expression) else self.matcher.untaught
         asked = caption(expression.noun) if untaught else ""
         regions = self.encoders.candidates(frame, expression, asked)
-        for region in regions:
-            progress.check()
-            self.encoders.look_at(frame, scene.image, [region])
+        self.encoders.look_at(frame, scene.image, regions, progress.check)
         evidence = gather(self.encoders, self.matcher.lexicon, frame, expression, regions)
         judged = self.matcher(evidence)
         twins = torch.zeros(len(regions), len(regions), dtype=torch.bool)

@@ -22,6 +22,7 @@ ORIGINAL = (
     "the original's method: no KV cache, so the vision tower runs for every token, "
     "and SAM's encoder for every query"
 )
+PEER = "stock OWL-ViT B/32, then stock SAM ViT-B on its best box, in float32 at default sizes"
 _STOCK_MODELS = {
     "HuggingFaceTB/SmolVLM-256M-Instruct": "AutoModelForImageTextToText",
     "facebook/detr-resnet-50": "AutoModelForObjectDetection",
@@ -49,6 +50,29 @@ def stock_passes(device: torch.device) -> Callable[[np.ndarray, str], None]:
         ]
         for processor, model, extra in zip(processors, models, extras, strict=True):
             model(**processor(images=[picture], return_tensors="pt", **extra).to(device))
+
+    return run
+
+
+def stock_owl_and_sam(device: torch.device) -> Callable[[np.ndarray, str], None]:
+    """The pairing behind NanoOWL and NanoSAM, without their distillation or TensorRT."""
+    names = {
+        "google/owlvit-base-patch32": transformers.OwlViTForObjectDetection,
+        "facebook/sam-vit-base": transformers.SamModel,
+    }
+    for_owl, for_sam = (transformers.AutoProcessor.from_pretrained(fetch(name)) for name in names)
+    owl, sam = (
+        load_pretrained(kind, name, dtype=torch.float32).to(device) for name, kind in names.items()
+    )
+
+    def run(image: np.ndarray, text: str) -> None:
+        picture = Image.fromarray(image)
+        asked = for_owl(images=picture, text=[[text]], truncation=True, return_tensors="pt")
+        [found] = for_owl.post_process_grounded_object_detection(
+            owl(**asked.to(device)), threshold=0, target_sizes=[image.shape[:2]]
+        )
+        box = found["boxes"][found["scores"].argmax()].tolist()
+        sam(**for_sam(images=picture, input_boxes=[[box]], return_tensors="pt").to(device))
 
     return run
 

@@ -49,7 +49,10 @@ def matmul_rates(runtime: Runtime) -> dict[str, float]:
 
 
 def encoder_efficiency(engine: Engine, image: np.ndarray) -> dict[str, Any]:
-    """`share` is the time that its products would take at those rates, over its own time."""
+    """`share` is the time that its products would take at those rates, over its own time.
+
+    Only PyTorch's operations are counted, so `gflop` and `share` are 0 under another back end.
+    """
     encoders = engine.encoders(image)
     # A shared or throttled processor's rate drifts, and one low reading gives shares over 100%.
     readings, times = [matmul_rates(engine.runtime)], {}

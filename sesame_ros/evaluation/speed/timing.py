@@ -102,16 +102,25 @@ def benchmark(engine: Engine, cases: Sequence[Case], fixed: bool = False) -> dic
         else 0,
         **encoder_efficiency(engine, cases[0][0]),
     }
-    method, run = _baseline(engine, fixed)
-    slow = [
-        _timed(partial(lambda image, text, _: run(image, text), image, texts[0]))
-        for image, texts in tqdm(
-            [cases[0], *cases[:BASELINE_RUNS]], "Baseline", unit="frame", leave=False
-        )
-    ]
-    baseline = {"method": method, **_summary(slow[1:])}
+    baseline = _stock(*_baseline(engine, fixed), cases, "Baseline")
+    if not isinstance(engine, SesameEngine):
+        run = baselines.stock_owl_and_sam(engine.runtime.device)
+        result["peer"] = _stock(baselines.PEER, run, cases, "Peer")
     speedups = {
         f"{kind}_speedup": baseline["p50"] / result[kind]["p50"]
-        for kind in ("new_frame", "follow_up")
+        for kind in ("new_frame", "follow_up", "peer")
+        if kind in result
     }
     return {**speedups, **result, "baseline": baseline}
+
+
+def _stock(
+    method: str, run: Callable[[np.ndarray, str], Any], cases: Sequence[Case], label: str
+) -> dict[str, Any]:
+    timings = [
+        _timed(partial(lambda image, text, _: run(image, text), image, texts[0]))
+        for image, texts in tqdm(
+            [cases[0], *cases[:BASELINE_RUNS]], label, unit="frame", leave=False
+        )
+    ]
+    return {"method": method, **_summary(timings[1:])}  # the first is a warm-up

@@ -8,27 +8,73 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torchvision.ops import box_area, box_iou
 
-from sesame_ros.language.expression import (
-    COLOUR_OF,
-    COLOURS,
-    FUNCTION_WORDS,
-    PLACE_OF,
-    Expression,
-    is_content,
-)
+from sesame_ros.language.expression import COLOURS, Expression
+from sesame_ros.models.matcher.reading import FIRST_LISTS, Reading, WordLists
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 
 MAX_WORDS = 24
-GRAMMAR = ("", "<word>", "<colour>", *sorted(set(PLACE_OF.values())), *sorted(FUNCTION_WORDS))
-PHRASE_SCORES, LAYOUT = 20, 15
-LIKENESS = slice(0, 2)
+GRAMMAR, grammar_index = FIRST_LISTS.tokens, FIRST_LISTS.token
+
+
+class PhraseScores(NamedTuple):
+    """The columns of evidence for one phrase in one region. Their order is part of the weights."""
+
+    like_beyond_usual: torch.Tensor  # the crop's likeness to it, less an average crop's
+    like_beyond_rivals: torch.Tensor  # less its likeness to the best common words
+    like_beyond_others: torch.Tensor  # less the best region's
+    here: torch.Tensor  # the open detector's logit at this box
+    here_beyond_others: torch.Tensor
+    within: torch.Tensor  # its best logit inside this box
+    anywhere: torch.Tensor
+    here_beyond_labels: torch.Tensor
+    detected_here: torch.Tensor  # the detector's probability of the label nearest to the phrase
+    detected_anywhere: torch.Tensor
+    label_closeness: torch.Tensor
+    other_across: torch.Tensor  # from here to where else the phrase is
+    other_down: torch.Tensor
+    other_gap: torch.Tensor
+    other_logit: torch.Tensor
+    colour_above: torch.Tensor  # share of the phrase's colours in the upper half
+    colour_below: torch.Tensor
+    colour_beyond_others: torch.Tensor
+    hue_beyond_mean: torch.Tensor  # the crop's likeness to the colour's name
+    hue_beyond_best: torch.Tensor
+
+
+class Layout(NamedTuple):
+    """The columns of a region's place. Peers are the detections of its own class."""
+
+    confidence: torch.Tensor
+    is_detected: torch.Tensor
+    peers_above: torch.Tensor
+    peers_below: torch.Tensor
+    peers_larger: torch.Tensor
+    peers_both_sides: torch.Tensor
+    peers_left_less_right: torch.Tensor
+    across: torch.Tensor
+    cut_right_less_left: torch.Tensor
+    off_centre: torch.Tensor
+    down: torch.Tensor
+    bottom: torch.Tensor
+    log_area: torch.Tensor
+    width: torch.Tensor
+    height: torch.Tensor
+
+
+_score, _place = PhraseScores._fields.index, Layout._fields.index
+PHRASE_SCORES, LAYOUT = len(PhraseScores._fields), len(Layout._fields)
+LIKENESS = slice(_score("like_beyond_usual"), _score("like_beyond_others"))
+TRUST = [_place("confidence"), _place("is_detected"), _place("log_area")]
 # Columns that augmentation rewrites.
-DETECTOR_MATCH, DETECTOR_CLOSENESS, SIDEWAYS = slice(8, 10), 10, 11
-LAYOUT_DETECTED, LAYOUT_SIDEWAYS = slice(0, 7), [6, 7, 8]
+DETECTOR_MATCH = slice(_score("detected_here"), _score("label_closeness"))
+DETECTOR_CLOSENESS, SIDEWAYS = _score("label_closeness"), _score("other_across")
+LAYOUT_DETECTED = slice(_place("confidence"), _place("across"))
+LAYOUT_SIDEWAYS = [*map(_place, ("peers_left_less_right", "across", "cut_right_less_left"))]
 
 
 @dataclass
@@ -39,6 +85,10 @@ class Lexicon:
     open_vectors: torch.Tensor
     appearance_vectors: torch.Tensor
     mean_crop: torch.Tensor
+    lists: WordLists = FIRST_LISTS
+
+    def read(self, expression: Expression) -> Reading:
+        return Reading(expression.words[:MAX_WORDS], self.lists)
 
     def pin(self, encoders: RegionEncoders) -> None:
         encoders.open_text.pinned = dict(zip(self.words, self.open_vectors, strict=True))
@@ -61,12 +111,6 @@ class Evidence:
     real: torch.Tensor  # (r,) bool: not padding
 
 
-def grammar_index(word: str) -> int:
-    if is_content(word):
-        return GRAMMAR.index("<colour>" if word in COLOUR_OF else "<word>")
-    return GRAMMAR.index(PLACE_OF.get(word, word))
-
-
 def gather(
     encoders: RegionEncoders,
     lexicon: Lexicon,
@@ -75,7 +119,8 @@ def gather(
     regions: Sequence[int],
 ) -> Evidence:
     """`regions` must have been looked at."""
-    words, phrases = expression.words[:MAX_WORDS], expression.phrases
+    expression = lexicon.read(expression)
+    words, phrases = expression.words, expression.phrases
     scores = _score_phrases(encoders, lexicon, frame, phrases, regions)
     scores = torch.cat([scores, torch.zeros_like(scores[:, :1])], 1)  # for the other words
     column = {phrase: index for index, phrase in enumerate(phrases)}
@@ -86,7 +131,7 @@ def gather(
     meanings = encoders.appearance_text(phrases) - lexicon.appearance_vectors.mean(0)
     subject = expression.subject
     return Evidence(
-        grammar=torch.tensor([grammar_index(word) for word in words]),
+        grammar=torch.tensor([lexicon.lists.token(word) for word in words]),
         roles=torch.tensor([[i in subject, i == subject.stop - 1] for i in range(len(words))])
         * 1.0,
         meanings=torch.cat([meanings, 0 * meanings[:1]])[[word for word, _ in pairs]],
@@ -144,34 +189,35 @@ def _score_phrases(
     affinity = affinity / affinity.amax(1, keepdim=True)
     detected = torch.cat([frame.detections.classes @ affinity.T, 0 * closeness[None]])
 
+    colour_of = lexicon.lists.colour_of.get
     colour = torch.tensor(
-        [[name in map(COLOUR_OF.get, phrase.split()) for phrase in phrases] for name in COLOURS]
+        [[name in map(colour_of, phrase.split()) for phrase in phrases] for name in COLOURS]
     ).float()
     shares = 2 * torch.stack([frame.looks[region][1] for region in regions]) @ colour
     hues = 40 * crops @ encoders.appearance_text(COLOURS).T
     hues = hues - 40 * encoders.appearance_text(COLOURS) @ lexicon.mean_crop
-    columns = [
-        likeness - usual,
-        likeness - rivals,
-        likeness - likeness.amax(0),
-        here,
-        here - anywhere,
-        within,
-        anywhere,
-        here - best_name,
-        2 * _classes(frame, regions) @ affinity.T,
-        2 * detected.amax(0),
-        10 * (closeness - 0.88),
-        3 * offset[..., 0],
-        3 * offset[..., 1],
-        3 * gap,
-        elsewhere,
-        shares[:, 0],
-        shares[:, 1],
-        shares.mean(1) - shares.mean(1).amax(0),
-        (hues - hues.mean(1, keepdim=True)) @ colour,
-        (hues - hues.amax(1, keepdim=True)) @ colour,
-    ]
+    columns = PhraseScores(
+        like_beyond_usual=likeness - usual,
+        like_beyond_rivals=likeness - rivals,
+        like_beyond_others=likeness - likeness.amax(0),
+        here=here,
+        here_beyond_others=here - anywhere,
+        within=within,
+        anywhere=anywhere,
+        here_beyond_labels=here - best_name,
+        detected_here=2 * _classes(frame, regions) @ affinity.T,
+        detected_anywhere=2 * detected.amax(0),
+        label_closeness=10 * (closeness - 0.88),
+        other_across=3 * offset[..., 0],
+        other_down=3 * offset[..., 1],
+        other_gap=3 * gap,
+        other_logit=elsewhere,
+        colour_above=shares[:, 0],
+        colour_below=shares[:, 1],
+        colour_beyond_others=shares.mean(1) - shares.mean(1).amax(0),
+        hue_beyond_mean=(hues - hues.mean(1, keepdim=True)) @ colour,
+        hue_beyond_best=(hues - hues.amax(1, keepdim=True)) @ colour,
+    )
     return torch.stack(torch.broadcast_tensors(*columns), 2)
 
 
@@ -189,21 +235,21 @@ def _layout(frame: Regions, regions: Sequence[int]) -> torch.Tensor:
     )
     centre = 4 * _centres(boxes) - 2
     cut = (boxes[:, :2] < 0.01).float(), (boxes[:, 2:] > 0.99).float()
-    columns = [
-        classes.amax(1),
-        (classes.amax(1) > 0).float(),
-        above,
-        below,
-        larger,
-        torch.minimum(left, right),
-        left - right,
-        centre[:, 0],
-        cut[1][:, 0] - cut[0][:, 0],
-        centre[:, 0].abs(),
-        centre[:, 1],
-        4 * boxes[:, 3] - 3,
-        area.log() / 2 + 1.5,
-        3 * sizes[:, 0] - 1,
-        3 * sizes[:, 1] - 1,
-    ]
+    columns = Layout(
+        confidence=classes.amax(1),
+        is_detected=(classes.amax(1) > 0).float(),
+        peers_above=above,
+        peers_below=below,
+        peers_larger=larger,
+        peers_both_sides=torch.minimum(left, right),
+        peers_left_less_right=left - right,
+        across=centre[:, 0],
+        cut_right_less_left=cut[1][:, 0] - cut[0][:, 0],
+        off_centre=centre[:, 0].abs(),
+        down=centre[:, 1],
+        bottom=4 * boxes[:, 3] - 3,
+        log_area=area.log() / 2 + 1.5,
+        width=3 * sizes[:, 0] - 1,
+        height=3 * sizes[:, 1] - 1,
+    )
     return torch.stack(columns, 1)

@@ -12,16 +12,25 @@ from safetensors.torch import save_file
 from torch import nn
 from torchvision.ops import box_area
 
-from sesame_ros.models.matcher.evidence import GRAMMAR, LAYOUT, PHRASE_SCORES, Evidence, Lexicon
+from sesame_ros.models.matcher.evidence import (
+    GRAMMAR,
+    LAYOUT,
+    PHRASE_SCORES,
+    TRUST,
+    Evidence,
+    Lexicon,
+)
+from sesame_ros.models.matcher.reading import FIRST_LISTS, WordLists
 from sesame_ros.models.matcher.untaught import NounJudge
 from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
 from sesame_ros.runtime.hub import read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no word lists, and no namer beside it
 MANIFEST, WEIGHTS = "matcher.json", "matcher.safetensors"
 _NEVER = -1e4
 _RELATIONS = 7
+_VECTORS = ("open_vectors", "appearance_vectors", "mean_crop")
 
 
 class Judgement(NamedTuple):
@@ -50,9 +59,9 @@ def _relations(boxes: torch.Tensor) -> torch.Tensor:
 
 
 class Judge(nn.Module):
-    def __init__(self, meaning_width: int, width: int = 64) -> None:
+    def __init__(self, meaning_width: int, width: int = 64, tokens: int = len(GRAMMAR)) -> None:
         super().__init__()
-        self.grammar = nn.Embedding(len(GRAMMAR), 24, padding_idx=0)
+        self.grammar = nn.Embedding(tokens, 24, padding_idx=0)
         self.meaning = nn.Sequential(nn.Dropout(0.3), nn.Linear(meaning_width, 14, bias=False))
         self.reader = nn.GRU(40, width // 2, batch_first=True, bidirectional=True)
         self.word_scores = nn.Linear(2 * PHRASE_SCORES, width)
@@ -83,7 +92,7 @@ class Judge(nn.Module):
         # Does each region look as described? One word that does not fit is enough to deny.
         gain, shift = self.word_gain(words)[:, None].chunk(2, 3)
         cells = self.word_mix(self.word_scores(evidence.words.flatten(3)) * (1 + gain) + shift)
-        trust = evidence.layout[..., [0, 1, 12]]
+        trust = evidence.layout[..., TRUST]
         look = self.look(
             torch.cat([_pool(cells, said[:, None], 2), evidence.whole.flatten(2), trust], 2)
         )
@@ -141,8 +150,7 @@ class Matcher:
 
     def save(self, folder: Path, **notes: Any) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        vectors = {name: each for name, each in vars(self.lexicon).items() if name != "words"}
-        halves = {name: each.half().contiguous() for name, each in vectors.items()}
+        halves = {name: getattr(self.lexicon, name).half().contiguous() for name in _VECTORS}
         save_file({**self.judges.state_dict(), **halves}, folder / WEIGHTS)
         manifest = {
             "format_version": FORMAT_VERSION,
@@ -153,6 +161,7 @@ class Matcher:
             **notes,
             "nouns": "|".join(sorted(self.nouns)),
             "lexicon": "|".join(self.lexicon.words),
+            "word_lists": self.lexicon.lists.text,
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
@@ -160,9 +169,13 @@ class Matcher:
     def load(cls, folder: Path) -> Matcher:
         manifest, tensors = read_json(folder / MANIFEST), open_shard(folder / WEIGHTS)
         check_version(folder, manifest.get("format_version"), FORMAT_VERSION)
-        vectors = {field.name: tensors.pop(field.name).float() for field in fields(Lexicon)[1:]}
-        lexicon = Lexicon(manifest["lexicon"].split("|"), **vectors)
-        judges = nn.ModuleList(Judge(len(lexicon.mean_crop)) for _ in range(manifest["judges"]))
+        vectors = {name: tensors.pop(name).float() for name in _VECTORS}
+        lists = WordLists(manifest.get("word_lists", FIRST_LISTS.text))
+        lexicon = Lexicon(manifest["lexicon"].split("|"), **vectors, lists=lists)
+        judges = nn.ModuleList(
+            Judge(len(lexicon.mean_crop), tokens=len(lists.tokens))
+            for _ in range(manifest["judges"])
+        )
         check_tensors(folder / WEIGHTS, judges.state_dict(), tensors)
         judges.load_state_dict(tensors)
         judges.eval().requires_grad_(False)

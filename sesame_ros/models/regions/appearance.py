@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+
 import cv2
 import numpy as np
 import torch
+import transformers
 from torch.nn import functional
-from transformers import AutoTokenizer, SiglipModel
 
 from sesame_ros.language.expression import COLOURS
+from sesame_ros.models.regions.towers import (
+    MOST_CROPS,
+    MOST_PHRASES,
+    SiglipImageTower,
+    open_tokenizer,
+    siglip_text_tower,
+)
 from sesame_ros.runtime.device import Runtime
-from sesame_ros.runtime.hub import fetch, load_pretrained
+from sesame_ros.runtime.hub import fetch
 from sesame_ros.runtime.pixels import Normaliser, resize
+from sesame_ros.runtime.towers import Plan, start
+from sesame_ros.vision.samples import COFFEE
 
 # Names 80 classes as well as at 224 px for half the work; at 128 px it names almost none.
 CROP_SIZE = 160
@@ -47,23 +59,42 @@ class AppearanceEncoder:
     """Crops and phrases as unit vectors in one space, float32 on the CPU."""
 
     def __init__(self, name: str, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._normalise = Normaliser.of(fetch(name))
-        self._tokenizer = AutoTokenizer.from_pretrained(fetch(name), split_special_tokens=True)
-        model = load_pretrained(SiglipModel, name, dtype=runtime.dtype)
-        self._model = runtime.place(model, model.vision_model.encoder, model.text_model.encoder)
+        folder = fetch(name)
+        self._normalise, self.tokenizer = Normaliser.of(folder), open_tokenizer(folder)
+        config = transformers.AutoConfig.from_pretrained(folder)
+        self._length = config.text_config.max_position_embeddings
+        boxes = torch.tensor([[0, 0, 1, 1], [0.2, 0, 0.7, 0.8]])
+        self.plan = Plan(
+            "appearance",
+            folder,
+            partial(SiglipImageTower, folder),
+            lambda: [[self._pixels(COFFEE.read(), each)] for each in (boxes, boxes[1:])],
+            (1, 3, CROP_SIZE, CROP_SIZE),
+            (MOST_CROPS, 3, CROP_SIZE, CROP_SIZE),
+        )
+        words = Plan(
+            "appearance_words",
+            folder,
+            partial(siglip_text_tower, folder),
+            lambda: [[self._ids(each)] for each in (COFFEE.true, ["cup"])],
+            (1, self._length),
+            (MOST_PHRASES, self._length),
+            sees_pixels=False,
+        )
+        self._run, self._read = start(self.plan, runtime), start(words, runtime)
+
+    def _pixels(self, image: np.ndarray, boxes: torch.Tensor) -> torch.Tensor:
+        crops = [resize(crop(image, box, 0.05), CROP_SIZE, CROP_SIZE) for box in boxes]
+        return torch.stack([self._normalise(each) for each in crops])
+
+    def _ids(self, phrases: Sequence[str]) -> torch.Tensor:
+        # SigLIP reads its last position, so it only works with the padding that it was trained on.
+        padding = {"padding": "max_length", "truncation": True, "max_length": self._length}
+        return self.tokenizer([*phrases], return_tensors="pt", **padding).input_ids
 
     def embed_crops(self, image: np.ndarray, boxes: torch.Tensor) -> torch.Tensor:
-        crops = [resize(crop(image, box, 0.05), CROP_SIZE, CROP_SIZE) for box in boxes]
-        pixels = self._runtime.tensor(torch.stack([self._normalise(each) for each in crops]))
-        pooled = self._model.vision_model(pixels, interpolate_pos_encoding=True).pooler_output
-        return functional.normalize(pooled.float(), dim=1).cpu()
+        batches = self._pixels(image, boxes).split(MOST_CROPS)
+        return torch.cat([self._run(batch)[0] for batch in batches]).cpu()
 
     def embed(self, phrases: list[str]) -> torch.Tensor:
-        # SigLIP reads its last position, so it only works with the padding that it was trained on.
-        length = self._model.config.text_config.max_position_embeddings
-        ids = self._tokenizer(
-            phrases, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
-        ).input_ids
-        pooled = self._model.text_model(ids.to(self._runtime.device)).pooler_output
-        return functional.normalize(pooled.float(), dim=1).cpu()
+        return self._read(self._ids(phrases))[0].cpu()

@@ -5,18 +5,27 @@ Boxes are x0, y0, x1, y1 as fractions of the frame. Results are float32 on the C
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
-from torch.nn import functional
+import transformers
 from torchvision.ops import box_convert, nms
-from transformers import AutoModelForObjectDetection, AutoTokenizer, OwlViTForObjectDetection
 
-from sesame_ros.runtime.attention import use_products
+from sesame_ros.models.regions.towers import (
+    MOST_PHRASES,
+    DetectorTower,
+    OwlImageTower,
+    open_tokenizer,
+    owl_text_tower,
+)
 from sesame_ros.runtime.device import Runtime
-from sesame_ros.runtime.hub import fetch, load_pretrained
+from sesame_ros.runtime.hub import fetch, read_json
 from sesame_ros.runtime.pixels import Normaliser, resize
+from sesame_ros.runtime.towers import Plan, start
+from sesame_ros.vision.samples import COFFEE
 
 MIN_DETECTION_SCORE = 0.2
 MAX_DETECTIONS = 40
@@ -40,30 +49,43 @@ class OpenProposals:
 
 
 def _corners(centre_size: torch.Tensor) -> torch.Tensor:
-    return box_convert(centre_size.float().cpu(), "cxcywh", "xyxy").clamp(0, 1)
+    return box_convert(centre_size, "cxcywh", "xyxy").clamp(0, 1)
 
 
 class Detector:
     """Any of transformers' DETR-like detectors."""
 
     def __init__(self, name: str, runtime: Runtime, size: int) -> None:
-        self._runtime, self._size = runtime, size
-        self._normalise = Normaliser.of(fetch(name))
-        model = load_pretrained(AutoModelForObjectDetection, name, dtype=runtime.dtype)
-        self._model = runtime.place(model).to(memory_format=torch.channels_last)
-        names = model.config.id2label
+        folder, self._size = fetch(name), size
+        self._normalise = Normaliser.of(folder)
+        names = {
+            int(key): each for key, each in read_json(folder / "config.json")["id2label"].items()
+        }
+        self._count = len(names)
         self._columns = [index for index in sorted(names) if names[index] != "N/A"]
         self.labels = [names[index].lower() for index in self._columns]
+        longest = round(size * 4 / 3)
+        self.plan = Plan(
+            "detector",
+            folder,
+            partial(DetectorTower, folder),
+            lambda: [[self._pixels(each)] for each in (COFFEE.read(), COFFEE.read()[:, 100:400])],
+            (1, 3, 32, 32),
+            (1, 3, longest, longest),
+        )
+        self._run = start(self.plan, runtime)
 
-    def __call__(self, image: np.ndarray) -> Detections:
+    def _pixels(self, image: np.ndarray) -> torch.Tensor:
         height, width = image.shape[:2]
         scale = min(self._size / min(height, width), self._size * 4 / 3 / max(height, width))
         small = resize(image, max(round(width * scale), 32), max(round(height * scale), 32))
-        output = self._model(self._runtime.tensor(self._normalise(small)[None]))
-        logits = output.logits[0].float().cpu()
-        has_background = logits.shape[1] > self._model.config.num_labels
+        return self._normalise(small)[None]
+
+    def __call__(self, image: np.ndarray) -> Detections:
+        logits, boxes = (each.cpu() for each in self._run(self._pixels(image)))
+        has_background = logits.shape[1] > self._count
         classes = (logits.softmax(1) if has_background else logits.sigmoid())[:, self._columns]
-        boxes, scores = _corners(output.pred_boxes[0]), classes.amax(1)
+        boxes, scores = _corners(boxes), classes.amax(1)
         kept = nms(boxes, scores, 0.8)
         kept = kept[scores[kept] > MIN_DETECTION_SCORE][:MAX_DETECTIONS]
         return Detections(boxes[kept], classes[kept])
@@ -73,33 +95,43 @@ class OpenDetector:
     """OWL-ViT. Its boxes do not depend on the phrase, so a frame is encoded once."""
 
     def __init__(self, name: str, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._normalise = Normaliser.of(fetch(name))
-        self._tokenizer = AutoTokenizer.from_pretrained(fetch(name), split_special_tokens=True)
-        model = load_pretrained(OwlViTForObjectDetection, name, dtype=runtime.dtype)
-        towers = model.owlvit
-        self._model = runtime.place(model, towers.vision_model.encoder, towers.text_model.encoder)
-        use_products(towers.vision_model, runtime.device, runtime.dtype)
-        model.box_head.float()  # bfloat16 would round coordinates to several pixels
-        model.box_bias = model.compute_box_bias(model.num_patches_height, model.num_patches_width)
+        folder = fetch(name)
+        self._normalise, self.tokenizer = Normaliser.of(folder), open_tokenizer(folder)
+        config = transformers.AutoConfig.from_pretrained(folder)
+        self._side = config.vision_config.image_size
+        self._limit = config.text_config.max_position_embeddings
+        shape = 1, 3, self._side, self._side
+        self.plan = Plan(
+            "open_detector",
+            folder,
+            partial(OwlImageTower, folder),
+            lambda: [[self._pixels(COFFEE.read())]],
+            shape,
+            shape,
+        )
+        words = Plan(
+            "open_detector_words",
+            folder,
+            partial(owl_text_tower, folder),
+            lambda: [[self._ids(each)] for each in (COFFEE.true, ["cup"], [" ".join(COFFEE.true)])],
+            (1, 2),
+            (MOST_PHRASES, self._limit),
+            sees_pixels=False,
+        )
+        self._run, self._read = start(self.plan, runtime), start(words, runtime)
+
+    def _pixels(self, image: np.ndarray) -> torch.Tensor:
+        return self._normalise(resize(image, self._side, self._side))[None]
+
+    def _ids(self, phrases: Sequence[str]) -> torch.Tensor:
+        """It reads causally, up to the end token, so the padding after that needs no mask."""
+        return self.tokenizer(
+            [*phrases], padding=True, truncation=True, max_length=self._limit, return_tensors="pt"
+        ).input_ids
 
     def __call__(self, image: np.ndarray) -> OpenProposals:
-        side = self._model.config.vision_config.image_size
-        pixels = self._runtime.tensor(self._normalise(resize(image, side, side))[None])
-        grid = self._model.image_embedder(pixels)[0]
-        patches, head = grid.flatten(1, 2), self._model.class_head
-        scale = functional.elu(head.logit_scale(patches).float())[0].cpu() + 1
-        directions = functional.normalize(head.dense0(patches)[0].float(), dim=1).cpu()
-        return OpenProposals(
-            _corners(self._model.box_predictor(patches.float(), grid)[0]),
-            (directions * scale).half(),
-            (head.logit_shift(patches)[0].float().cpu() * scale)[:, 0],
-        )
+        boxes, weights, bias = (each.cpu() for each in self._run(self._pixels(image)))
+        return OpenProposals(_corners(boxes), weights.half(), bias)
 
     def embed(self, phrases: list[str]) -> torch.Tensor:
-        limit = self._model.config.text_config.max_position_embeddings
-        tokens = self._tokenizer(
-            phrases, padding=True, truncation=True, max_length=limit, return_tensors="pt"
-        ).to(self._runtime.device)
-        pooled = self._model.owlvit.text_model(**tokens).pooler_output
-        return functional.normalize(self._model.owlvit.text_projection(pooled).float(), dim=1).cpu()
+        return self._read(self._ids(phrases))[0].cpu()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torchvision.ops import box_area, box_iou, nms
 
-from sesame_ros.language.expression import Expression, is_content
+from sesame_ros.language.expression import Expression
 from sesame_ros.models.regions.appearance import AppearanceEncoder, colour_shares
 from sesame_ros.models.regions.detectors import Detections, Detector, OpenDetector, OpenProposals
 from sesame_ros.runtime.device import Runtime
@@ -35,11 +35,16 @@ class Regions:
 
     detections: Detections
     proposals: OpenProposals
-    looks: dict[int, tuple[torch.Tensor, torch.Tensor]] = field(default_factory=dict)
+    looks: MutableMapping[int, tuple[torch.Tensor, torch.Tensor]] = field(default_factory=dict)
 
     @property
     def boxes(self) -> torch.Tensor:
         return torch.cat([self.detections.boxes, self.proposals.boxes])
+
+    def snapped(self, proposal: int) -> int:
+        """A proposal's region: the detection with much the same box, else its own."""
+        overlap = box_iou(self.proposals.boxes[[proposal]], self.detections.boxes)[0]
+        return int(overlap.argmax()) if (overlap > 0.6).any() else proposal + len(overlap)
 
 
 class PhraseCache:
@@ -74,6 +79,14 @@ class RegionEncoders:
         self.open_text = PhraseCache(self.open_detector.embed, phrases_kept)
         self.appearance_text = PhraseCache(self.appearance.embed, phrases_kept)
         self.label_vectors = self.open_detector.embed(self.detector.labels)
+        # A GPU waits once a batch. A CPU gains little, and a batch's shape changes the rounding.
+        self._crops_at_once = 32 if runtime.device.type == "cuda" else 1
+
+    def pieces(self, word: str) -> int:
+        """The fewest tokens that either encoder cuts a word into. A common word is one."""
+        return min(
+            len(each.tokenizer.tokenize(word)) for each in (self.open_detector, self.appearance)
+        )
 
     def label_affinity(self, phrases: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
         """Which detector labels each phrase may mean, (k, labels), and how closely, (k,)."""
@@ -86,7 +99,7 @@ class RegionEncoders:
         `caption` is how to ask the open detector for an untaught noun.
         """
         found = frame.detections
-        words = [word for word in expression.words if is_content(word)]
+        words = [word for word in expression.words if expression.is_content(word)]
         affinity, _ = self.label_affinity([expression.noun, *words])
         affinity[1:] *= 0.5
         relevance = (affinity @ found.classes.T).amax(0)
@@ -95,23 +108,28 @@ class RegionEncoders:
         chosen = prior.argsort(descending=True, stable=True)[:DETECTED_CANDIDATES].tolist()
 
         phrases = self.open_text([caption or expression.noun, expression.appearance])
-        logits, boxes = frame.proposals.logits(phrases).amax(0), frame.boxes
+        logits = frame.proposals.logits(phrases).amax(0)
         count, least = UNTAUGHT_CANDIDATES if caption else OPEN_CANDIDATES
         for index in nms(frame.proposals.boxes, logits, 0.4)[:count]:
             if chosen and logits[index] < least:
                 break
-            region = int(index) + len(found.boxes)
-            overlap = box_iou(boxes[[region]], found.boxes)[0]
-            if (overlap > 0.6).any():
-                region = int(overlap.argmax())
-            if region not in chosen:
+            if (region := frame.snapped(int(index))) not in chosen:
                 chosen.append(region)
         return chosen
 
-    def look_at(self, frame: Regions, image: np.ndarray, regions: Sequence[int]) -> None:
-        """Fill in `frame.looks` for the regions that lack it, one at a time as for phrases."""
-        for region in regions:
-            if region not in frame.looks:
-                box = frame.boxes[region]
-                vector = self.appearance.embed_crops(image, box[None])[0].half()
+    def look_at(
+        self,
+        frame: Regions,
+        image: np.ndarray,
+        regions: Sequence[int],
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Fill in `frame.looks` for the regions that lack it. `check` may stop it early."""
+        due = [region for region in dict.fromkeys(regions) if region not in frame.looks]
+        for start in range(0, len(due), self._crops_at_once):
+            check()
+            batch = due[start : start + self._crops_at_once]
+            boxes = frame.boxes[batch]
+            vectors = self.appearance.embed_crops(image, boxes).half()
+            for region, box, vector in zip(batch, boxes, vectors, strict=True):
                 frame.looks[region] = vector, colour_shares(image, box)

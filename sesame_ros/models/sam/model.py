@@ -165,5 +165,9 @@ class Sam(nn.Module):
     def to_mask(self, image: SamImage, logits: torch.Tensor) -> np.ndarray:
         return (self.upsample(image, logits)[0] > 0).cpu().numpy()
 
+    def draw(self, encoded: SamImage, box: Sequence[float]) -> np.ndarray:
+        """(height, width) bool: what is in the box x0, y0, x1, y1, as fractions of the frame."""
+        return self.masks(encoded, self.box_prompts(encoded, torch.tensor([box])))[0]
+
     def masks(self, image: SamImage, prompts: torch.Tensor) -> list[np.ndarray]:
         return [self.to_mask(image, self.decode(image, prompt[None])) for prompt in prompts]

@@ -12,10 +12,10 @@ import torch
 
 from sesame_ros.errors import SesameError
 from sesame_ros.models.sam.model import Sam, SamImage
+from sesame_ros.runtime.graphs import OPSET, session
 from sesame_ros.vision.samples import COFFEE
 
 INPUT, OUTPUT = "pixels", "features"
-OPSET = 17  # the first with LayerNormalization
 MAX_INLINE_BYTES = 2_000_000_000  # protobuf's limit is 2 GiB
 MIN_IOU, MIN_COSINE = 0.97, 0.995
 _BOXES = torch.tensor([[0.28, 0.04, 0.69, 0.77], [0.12, 0.16, 0.8, 0.98]])  # the cup and the saucer
@@ -30,10 +30,8 @@ def export_encoder(
     The precision is in the graph because TensorRT 11 has no builder flag for it. Weights over
     `max_inline_bytes` go beside it, in PATH.data.
     """
-    try:
-        import onnx
-    except ImportError as error:
-        raise SesameError("exporting needs onnx: pip install onnx") from error
+    import onnx
+
     encoder = copy.deepcopy(sam.image_encoder).to(torch.float16 if half else torch.float32)
     size = sum(each.nbytes for each in encoder.parameters())
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,14 +54,8 @@ def export_encoder(
 
 
 def onnx_runtime_encoder(path: Path) -> Encoder:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise SesameError(
-            "checking the export needs onnxruntime: pip install onnxruntime"
-        ) from error
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda pixels: torch.from_numpy(session.run([OUTPUT], {INPUT: pixels.cpu().numpy()})[0])
+    run = session(path)
+    return lambda pixels: run(pixels)[0]
 
 
 @torch.inference_mode()

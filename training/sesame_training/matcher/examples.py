@@ -11,6 +11,7 @@ from pathlib import Path
 from sesame_ros.data import datasets
 from sesame_ros.data.samples import CocoShape, Sample
 from sesame_ros.language.expression import Expression
+from sesame_ros.models.matcher.reading import Reading
 from sesame_training.data.boxes import read_box_expressions
 
 Box = list[float]  # x, y, width, height in pixels
@@ -29,7 +30,7 @@ class Example:
 
 def from_samples(samples: Iterable[Sample], source: str = "referring") -> Iterator[Example]:
     for sample in samples:
-        expression = Expression.parse(sample.text)
+        expression = Reading.parse(sample.text)
         if expression.words and isinstance(sample.shape, CocoShape):
             boxes = [annotation["bbox"] for annotation in sample.shape.annotations]
             yield Example(sample.photo, expression, sample.present, boxes, source)
@@ -37,7 +38,7 @@ def from_samples(samples: Iterable[Sample], source: str = "referring") -> Iterat
 
 def from_box_expressions(path: Path, photos: Path) -> Iterator[Example]:
     for photo, text, box in read_box_expressions(path, photos):
-        yield Example(photo, Expression.parse(text), True, [box], "box_only")
+        yield Example(photo, Reading.parse(text), True, [box], "box_only")
 
 
 def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:
@@ -63,7 +64,7 @@ def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:
         visible = [c for c in boxes if max(min(box[2:]) for box in boxes[c]) >= MIN_BOX_SIDE]
         for category in rng.sample(visible, min(len(visible), CLASSES_PER_PHOTO)):
             for text, fitting in _ways_to_ask(names[category], boxes[category], rng):
-                yield Example(photo, Expression.parse(text), True, fitting, "classes")
+                yield Example(photo, Reading.parse(text), True, fitting, "classes")
         # Absent classes that go with this scene are the hard ones.
         company = [
             c for other in held if set(other) & set(visible) for c in other if c not in boxes
@@ -71,7 +72,7 @@ def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:
         anything = [category for category in names if category not in boxes]
         for pool in (company or anything, company or anything, anything):
             text = rng.choice(["{}", "the {}", "a {}"]).format(names[rng.choice(pool)])
-            yield Example(photo, Expression.parse(text), False, [], "classes")
+            yield Example(photo, Reading.parse(text), False, [], "classes")
 
 
 def _ways_to_ask(

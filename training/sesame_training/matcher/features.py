@@ -37,3 +37,8 @@ def encode_photo(
         parts = {"detections": vars(frame.detections), "proposals": vars(frame.proposals)}
         cache.write(photo, {**parts, **vectors, "looks": frame.looks})
     return frame
+
+
+def keep_looks(cache: TensorCache, photo: Path, frame: Regions) -> None:
+    """Add the crops that were encoded since `encode_photo` to the cache."""
+    cache.write(photo, {**cache.read(photo), "looks": dict(frame.looks)})

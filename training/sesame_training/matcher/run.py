@@ -1,4 +1,4 @@
-"""The recipe behind `small`: gather evidence with the frozen encoders, then train the judges."""
+"""The recipe behind `small`: its matcher, then its namer, both on frozen encoders."""
 
 from __future__ import annotations
 
@@ -13,19 +13,25 @@ from torchvision.ops import box_convert, box_iou
 from tqdm import tqdm
 
 from sesame_ros.data import datasets
-from sesame_ros.language.expression import COLOUR_OF, is_content
+from sesame_ros.engines.presets import locate
 from sesame_ros.models.matcher.evidence import Lexicon, gather
-from sesame_ros.models.matcher.model import Matcher
+from sesame_ros.models.matcher.model import MANIFEST, Matcher
+from sesame_ros.models.matcher.reading import FIRST_LISTS
+from sesame_ros.models.namer.model import MANIFEST as NAMER
+from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 from sesame_ros.runtime.device import Runtime, reuse_freed_memory
+from sesame_ros.runtime.hub import read_json
 from sesame_training.cache import TensorCache
 from sesame_training.calibration import fit_logistic
 from sesame_training.data.leaks import HeldOut
 from sesame_training.data.unrelated import unrelated_samples
-from sesame_training.matcher import everyday, examples
+from sesame_training.matcher import examples
 from sesame_training.matcher.examples import Example
 from sesame_training.matcher.features import encode_photo
 from sesame_training.matcher.fitting import Case, batches, score, train_judge
+from sesame_training.namer import things
+from sesame_training.namer.run import NamerRun, names_for
 from sesame_training.recipe import MatcherRecipe
 
 log = logging.getLogger(__name__)
@@ -68,9 +74,13 @@ def encode_all(
 def make_lexicon(
     encoders: RegionEncoders, train: list[Example], frames: list[Regions], size: int
 ) -> Lexicon:
-    counts = Counter(word for e in train for word in e.expression.words if is_content(word))
+    counts = Counter(
+        word for e in train for word in e.expression.words if e.expression.is_content(word)
+    )
     common = [word for word, _ in counts.most_common(size)]
-    words = list(dict.fromkeys([*COLOUR_OF, "object", *encoders.detector.labels, *common]))
+    words = list(
+        dict.fromkeys([*FIRST_LISTS.colour_of, "object", *encoders.detector.labels, *common])
+    )
     crops = torch.stack([vector for frame in frames for vector, _ in frame.looks.values()])
     return Lexicon(
         words, encoders.open_text(words), encoders.appearance_text(words), crops.float().mean(0)
@@ -94,21 +104,12 @@ def common_nouns(train: list[Example]) -> frozenset[str]:
     return frozenset(noun for noun, count in counts.items() if count >= MIN_NOUN_COUNT)
 
 
-def read_everyday_things(recipe: MatcherRecipe, data: Path) -> dict[Path, everyday.Marks]:
-    if not recipe.everyday_things:
-        return {}
-    known, held_out = datasets.available(data), HeldOut(data)
-    photos = datasets.photo_folder(known[datasets.resolve_names(known, recipe.datasets)[0]])
-    marks = everyday.read_marks(Path(recipe.everyday_things), photos)
-    return {photo: nouns for photo, nouns in marks.items() if photo not in held_out}
-
-
-def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, device: str) -> None:
+def fit_matcher(
+    recipe: MatcherRecipe, data: Path, encoders: RegionEncoders, features: TensorCache
+) -> tuple[Matcher, dict[str, float]]:
+    """The matcher, and its scores on the calibration split."""
     train, calibration = read_examples(recipe, data)
-    marks, features = read_everyday_things(recipe, data), TensorCache(cache, repr(recipe.encoders))
-    reuse_freed_memory()
     with torch.no_grad():
-        encoders = RegionEncoders(recipe.encoders, Runtime.choose(device), phrases_kept=10**6)
         frames = encode_all(encoders, features, calibration + train)
         seen = [frames[photo] for photo in dict.fromkeys(example.photo for example in train)]
         lexicon = make_lexicon(encoders, train, seen, recipe.lexicon_words)
@@ -124,12 +125,50 @@ def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, dev
     logits = torch.cat([matcher.judge_batch(group.evidence).presence for group in batches(held)])
     scale, shift = fit_logistic(logits[:, None], torch.tensor([case.present for case in held]))
     matcher.calibration = scale, shift
-    scores = {recipe.calibration_split: score(matcher.judge_batch, held)}
-    if marks:
-        with torch.no_grad():
-            things = everyday.gather_things(encoders, matcher, features, marks)
-        matcher.untaught = everyday.fit_noun_judge(things)
-        scores["everyday_things"] = everyday.cross_validate(things)
-    log.info("Scores, by boxes: %s", scores)
-    named = replace(recipe, everyday_things=Path(recipe.everyday_things).name)
-    matcher.save(out, recipe=asdict(named), scores=scores)
+    return matcher, score(matcher.judge_batch, held)
+
+
+def read_things(recipe: MatcherRecipe, data: Path) -> list[things.Photo]:
+    """The namer's photos: the everyday things, and the split that the matcher never saw."""
+    photos = things.from_samples(datasets.load(data, split=recipe.calibration_split))
+    if recipe.everyday_things:
+        known, held_out = datasets.available(data), HeldOut(data)
+        shared = datasets.photo_folder(known[datasets.resolve_names(known, recipe.datasets)[0]])
+        folders = [data / "things", data / "coco/train2017", shared]
+        everyday = things.read_things(Path(recipe.everyday_things), folders)
+        photos += [photo for photo in everyday if photo.path not in held_out]
+    return photos
+
+
+def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, device: str) -> None:
+    """A folder of the user's own photos has no expressions for a matcher, so it adapts `small`."""
+    is_own = data in datasets.available(data).values()
+    photos = (
+        things.from_samples(datasets.load(data, split="train"))
+        if is_own
+        else read_things(recipe, data)
+    )
+    kept = Path(locate(recipe.keep_matcher or "small", Path()))
+    matcher = Matcher.load(kept)
+    start = Namer.load(kept) if (kept / NAMER).exists() else None
+    is_kept = is_own or bool(recipe.keep_matcher)
+    config = matcher.encoders if is_kept else recipe.encoders
+    runtime = Runtime.choose(device).with_backend()
+    features = TensorCache(cache, f"{config!r} {runtime}")
+    reuse_freed_memory()
+    encoders = RegionEncoders(config, runtime, phrases_kept=10**6)
+    names = names_for(photos, encoders, start if config == matcher.encoders else None, is_own)
+    scores = read_json(kept / MANIFEST).get("scores", {})
+    if not is_kept:
+        matcher, own_scores = fit_matcher(recipe, data, encoders, features)
+        scores = {recipe.calibration_split: own_scores}
+        log.info("The matcher alone, by boxes: %s", scores)
+    notes = asdict(replace(recipe, everyday_things=Path(recipe.everyday_things).name))
+    matcher.untaught = None
+    matcher.save(
+        out, recipe=notes, scores={k: v for k, v in scores.items() if k != "everyday_things"}
+    )
+    run = NamerRun(encoders, matcher, names, start, adapt=is_own)
+    with torch.no_grad():
+        run.train(photos, features, runtime, recipe.seed)
+    run.namer.save(out, photos=len(photos), scores_of_parts=run.scores)

@@ -1,4 +1,4 @@
-# The matcher inside the model `small`. Paths are relative to --data.
+# The matcher and the namer inside the model `small`. Paths are relative to --data.
 trains: matcher
 datasets: [fprefcoco, fprefcocog]
 box_expressions: refcocog-train-boxes.jsonl

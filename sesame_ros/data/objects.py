@@ -1,0 +1,134 @@
+"""The folder of taught objects: `objects.json`, and a picture of each object from each side."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from sesame_ros.data import coco
+from sesame_ros.errors import DataError
+from sesame_ros.language.expression import Expression
+from sesame_ros.vision.images import read_image, write_image
+
+FORMAT_VERSION = 1
+MANIFEST = "objects.json"
+# Each view is encoded when the model loads.
+MAX_OBJECTS, MAX_VIEWS, MAX_NAME_WORDS = 100, 24, 8
+MIN_SIDE, STORED_SIDE = 12, 448
+EXPORT_VIEWS = 8
+
+
+@dataclass
+class TaughtObject:
+    name: str
+    views: list[np.ndarray]  # each (height, width, 3) uint8 RGB, cropped to the object
+
+
+def name_key(name: str) -> tuple[str, ...]:
+    """What tells one object's name from another's."""
+    key = Expression.parse(name).key
+    if not 1 <= len(key) <= MAX_NAME_WORDS:
+        raise DataError(f"an object's name needs 1 to {MAX_NAME_WORDS} words, unlike {name!r}")
+    return key
+
+
+def cut_out(image: np.ndarray, box: Sequence[float], source: object) -> np.ndarray:
+    """The pixels of the box x, y, width, height."""
+    (height, width), (x, y, across, down) = image.shape[:2], box
+    is_inside = min(x, y) >= -2 and x + across <= width + 2 and y + down <= height + 2
+    if not is_inside or min(across, down) < MIN_SIDE:
+        raise DataError(
+            f"the box {' '.join(f'{each:g}' for each in box)} must be X Y WIDTH HEIGHT, at least "
+            f"{MIN_SIDE} pixels each way, and inside {source}, which is {width} by {height}"
+        )
+    return image[max(round(y), 0) : round(y + down), max(round(x), 0) : round(x + across)]
+
+
+def _listed(folder: Path) -> dict[str, list[str]]:
+    """Each name's files."""
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+        if (version := manifest["format_version"]) != FORMAT_VERSION:
+            raise ValueError(f"its format version is {version}, and this release reads version 1")
+        listed = {str(each["name"]): [*map(str, each["views"])] for each in manifest["objects"]}
+    except FileNotFoundError:
+        raise DataError(f"{folder} has no {MANIFEST}: make one with sesame teach") from None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise DataError(f"cannot read {path}: {error!r}") from error
+    _check_limits(listed)
+    return listed
+
+
+def _check_limits(listed: dict[str, list[str]]) -> None:
+    if len(listed) > MAX_OBJECTS:
+        raise DataError(f"{len(listed)} objects are over the limit of {MAX_OBJECTS} for a folder")
+    for name, files in listed.items():
+        if not 1 <= len(files) <= MAX_VIEWS:
+            raise DataError(f"{name!r} would have {len(files)} views, and needs 1 to {MAX_VIEWS}")
+
+
+def read_objects(folder: Path) -> list[TaughtObject]:
+    return [
+        TaughtObject(name, [read_image(folder / Path(file).name) for file in files])
+        for name, files in _listed(folder).items()
+    ]
+
+
+def add_objects(folder: Path, objects: Sequence[TaughtObject]) -> dict[str, int]:
+    """A name that is there already gains views. Returns how many each object now has."""
+    listed, pictures = _listed(folder) if (folder / MANIFEST).exists() else {}, {}
+    for each in objects:
+        name = next((n for n in listed if name_key(n) == name_key(each.name)), None)
+        files = listed.setdefault(name or " ".join(each.name.split()), [])
+        name_key(each.name)
+        for view in each.views:
+            picture = Image.fromarray(view)
+            picture.thumbnail((STORED_SIDE, STORED_SIDE))
+            # Named by content: a name is never a path, and teaching a photo twice adds nothing.
+            file = f"{hashlib.sha256(picture.tobytes()).hexdigest()[:16]}.png"
+            pictures[file] = np.array(picture)
+            files += [file] * (file not in files)
+    _check_limits(listed)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, pixels in pictures.items():
+        write_image(folder / file, pixels)
+    rows = [{"name": name, "views": files} for name, files in listed.items()]
+    partial = folder / f"{MANIFEST}.partial"
+    partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "objects": rows}, indent=2))
+    partial.replace(folder / MANIFEST)
+    return {name: len(files) for name, files in listed.items()}
+
+
+def from_export(folder: Path, name: str = "") -> list[TaughtObject]:
+    """Each class of a COCO export, or the one named, from a few of its larger boxes."""
+    marked = defaultdict(list)
+    for photo in coco.read_folder(folder).photos:
+        for thing in photo.objects:
+            if min(thing.box[2:]) >= MIN_SIDE:
+                marked[thing.name].append((photo.path, thing.box))
+    names = [each for each in marked if not name or name_key(each) == name_key(name)]
+    if name and not names and len(marked) == 1:  # its only class, under the user's own name
+        names = list(marked)
+    if not names:
+        known = ", ".join(marked) or "none"
+        raise DataError(
+            f"{folder} has no usable box of {name or 'any class'}; its classes: {known}"
+        )
+    _check_limits({each: [""] for each in names})
+    objects = []
+    for each in tqdm(names, "Classes", leave=False, delay=2):
+        by_size = sorted(marked[each], key=lambda pair: -pair[1][2] * pair[1][3])
+        larger = by_size[: max(len(by_size) // 2, EXPORT_VIEWS)]
+        spread = larger[:: -(-len(larger) // EXPORT_VIEWS)]
+        views = [cut_out(read_image(path), box, path) for path, box in spread]
+        objects.append(TaughtObject(name or each, views))
+    return objects

@@ -1,0 +1,81 @@
+"""The three parts of a cascade. Subclass one, and name it in a preset: see docs/plugins.md.
+
+A box is x0, y0, x1, y1 as fractions of the frame's width and height, from its top left corner.
+An image is (height, width, 3) uint8 RGB. Cache what depends on the frame alone with `scene.once`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from sesame_ros.engines.base import Scene
+from sesame_ros.language.expression import Expression
+from sesame_ros.runtime.progress import Progress
+
+Box = Sequence[float]
+
+
+@dataclass
+class Match:
+    box: Box
+    score: float = 1.0  # from 0 to 1, as a share of the best match's
+
+
+@dataclass
+class Seen:
+    presence: float  # the probability that the expression is true of something in view
+    matches: list[Match] = field(default_factory=list)  # the best, then the others that fit too
+    doubt: str = ""  # a reason to answer UNCERTAIN whatever the presence
+
+
+@dataclass
+class Offer:
+    phrase: str  # "the white mug"
+    box: Box
+
+
+class Grounder(Protocol):
+    """Proposes regions, and judges them against the words."""
+
+    def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen: ...
+
+    def offers(self, scene: Scene, denied: Expression, progress: Progress) -> Iterable[Offer]:
+        """What may have been meant instead, likeliest first. The cascade checks each."""
+        return ()
+
+    def prepare(self, scene: Scene, progress: Progress) -> None:
+        """Do now whatever needs no words."""
+        return None
+
+    def networks(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
+        """For `sesame bench`: each network that looks at a frame, as a call."""
+        return {}
+
+    def forget_phrases(self) -> None:
+        """For `sesame bench`: drop what was cached from earlier texts."""
+        return None
+
+
+class Drawer(Protocol):
+    """Draws the mask of what is in a box."""
+
+    def encode(self, image: np.ndarray) -> Any:
+        """Runs once a frame, and only if a mask is needed."""
+
+    def draw(self, encoded: Any, box: Box) -> np.ndarray:
+        """(height, width) bool."""
+
+
+class Speaker(Protocol):
+    """Answers questions about a frame in words."""
+
+    def prefix(self, scene: Scene, progress: Progress) -> object:
+        """Do now whatever needs no words."""
+
+    def yes_logit(self, scene: Scene, question: str, progress: Progress) -> float: ...
+
+    def say(self, scene: Scene, question: str, progress: Progress) -> str: ...

@@ -1,0 +1,194 @@
+"""Which regions may be a noun, and what the frozen encoders say for and against each.
+
+The clues are scores and margins, never the embeddings themselves. That is why a few hundred
+photos can teach what they mean, and why that carries over to nouns that were never labelled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from difflib import get_close_matches
+
+import torch
+from torchvision.ops import box_area, nms
+
+from sesame_ros.language.expression import COLOUR_OF, PLACE_OF, Expression
+from sesame_ros.language.vocabulary import key_of
+from sesame_ros.models.namer.names import Names, Noun
+from sesame_ros.models.namer.view import View
+from sesame_ros.models.ocr.reader import PrintReader, likeness
+from sesame_ros.models.regions.appearance import crop
+from sesame_ros.models.regions.encoders import RegionEncoders
+
+Clues = dict[str, torch.Tensor]  # each broadcasts to (regions,)
+# A crop costs a sixth of a second on two cores, so only a few of the best boxes get one.
+MOST_DETECTED, MOST_OWN, MOST_OF_FAMILY, MOST_READ = 5, 5, 4, 3
+LEAST_LOGIT, LEAST_FAMILY_LOGIT, MOST_BELOW_BEST = -5.0, -3.5, 3.0
+LEAST_READABLE = 40  # pixels, the longer side
+_FLOOR = -12.0
+
+
+class Witness:
+    """Puts a noun to the encoders."""
+
+    def __init__(self, encoders: RegionEncoders, names: Names, mean_crop: torch.Tensor) -> None:
+        self.encoders, self.names, self.reader = encoders, names, PrintReader()
+        self._mean_crop = mean_crop
+        self.packages = names.kinds_of("package")
+        labels = [names.vocabulary.index(label) for label in encoders.detector.labels]
+        self._labels = torch.stack([names.mask([i] if i is not None else []) for i in labels])
+        contents = {word for key in names.vocabulary.contents for word in key}
+        words = {word for name in names.vocabulary.names for word in name.split()}
+        self._spellings = sorted({*words, *PLACE_OF, *COLOUR_OF})
+        self._product_words = sorted(word for word in contents if len(word) > 3)
+
+    def respelled(self, expression: Expression) -> Expression:
+        """ "cloest girafe" -> "closest giraffe". A word that an encoder knows whole is no slip."""
+
+        def repair(word: str) -> str:
+            is_known = self.names.vocabulary.stems >= set(key_of(word)) or word in self._spellings
+            if is_known or len(word) < 5 or not word.isalpha() or self.encoders.pieces(word) == 1:
+                return word
+            alike = [each for each in self._spellings if each[0] == word[0]]
+            close = get_close_matches(word, alike, 1, 0.8)
+            return close[0] if close and abs(len(close[0]) - len(word)) <= 1 else word
+
+        return Expression(tuple(map(repair, expression.words)))
+
+    def proposal_logits(self, view: View, noun: Noun, names: torch.Tensor) -> torch.Tensor:
+        """(proposals,): the best of the noun and of the names in the mask `names`."""
+        vectors = torch.cat([noun.open_vector[None], self.names.open_vectors[names]])
+        return view.regions.proposals.logits(vectors).amax(0)
+
+    def candidates(self, view: View, noun: Noun) -> list[int]:
+        """Never empty."""
+        found, proposals = view.regions.detections, view.regions.proposals
+        detected = found.classes @ self._labels[:, noun.family].any(1).float()
+        order = (detected * box_area(found.boxes).sqrt()).argsort(descending=True, stable=True)
+        chosen = order[detected[order] > 0.3][:MOST_DETECTED].tolist()
+        searches = [(noun.own, MOST_OWN, LEAST_LOGIT)]
+        if (noun.family != noun.own).any():
+            searches.append((noun.family, MOST_OF_FAMILY, LEAST_FAMILY_LOGIT))
+        for names, most, least in searches:
+            logits = self.proposal_logits(view, noun, names)
+            least = max(least, float(logits.max()) - MOST_BELOW_BEST)
+            for index in nms(proposals.boxes, logits, 0.4)[:most].tolist():
+                if logits[index] >= least or not chosen:
+                    chosen.append(view.regions.snapped(index))
+        return list(dict.fromkeys(chosen))
+
+    def name_scores(self, view: View, regions: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
+        """(regions, names) each: the open detector's logits, and the crops' cosines times 100."""
+        proposals, vectors = view.regions.proposals, self.names.open_vectors
+        logits = [
+            (vectors @ proposals.weights[at].float().T + proposals.bias[at]).amax(1)
+            for at in view.at(regions)
+        ]
+        return torch.stack(logits), 100 * self.crops(
+            view, regions
+        ) @ self.names.appearance_vectors.T
+
+    def crops(self, view: View, regions: list[int]) -> torch.Tensor:
+        return torch.stack([view.regions.looks[region][0] for region in regions]).float()
+
+    def read(self, view: View, region: int) -> list[str]:
+        if region not in view.prints:
+            is_readable = view.pixels([region]).max() >= LEAST_READABLE
+            pixels = crop(view.image, view.regions.boxes[region], 0.03)
+            view.prints[region] = self.reader(pixels) if is_readable else []
+        return view.prints[region]
+
+    def clues(self, view: View, noun: Noun, regions: list[int], check: Callable[[], None]) -> Clues:
+        self.encoders.look_at(view.regions, view.image, regions, check)
+        named, alike = self.name_scores(view, regions)
+        siblings, strangers = noun.family & noun.rivals, noun.rivals & ~noun.family
+        anywhere = self.proposal_logits(view, noun, noun.own).clamp(min=_FLOOR)
+        at = view.at(regions)
+        exact = view.regions.proposals.logits(noun.open_vector[None]).where(at, _FLOOR).amax(1)
+        boxed = anywhere.where(at, _FLOOR).amax(1)
+
+        wording = 100 * self.crops(view, regions) @ noun.appearance_vector
+        looks = _best(alike, noun.own, wording)
+        # What the crop would be called, as a direction: near the noun if that is only a synonym.
+        called = (alike + 2 * named).div(3).softmax(1) @ self.names.appearance_vectors
+        scene = 100 * view.whole @ self.names.appearance_vectors.T
+        in_scene = _best(scene[None], noun.own, 100 * view.whole[None] @ noun.appearance_vector)
+
+        classes = view.regions.detections.classes
+        classes = torch.cat([classes, classes.new_zeros(1, classes.shape[1])])
+        classes = classes[[min(region, len(classes) - 1) for region in regions]]
+        own_labels, rival_labels = (
+            self._labels[:, names].any(1) for names in (noun.own, noun.rivals)
+        )
+        wider_labels = self._labels.any(1) & ~own_labels & ~rival_labels
+
+        is_narrowed = bool(noun.kin.head)
+        head = self.names.mask(self.names.vocabulary.kin(noun.kin.head).same if is_narrowed else [])
+        package_like = _best(alike, self.packages) - _best(alike, ~self.packages)
+        promise = (boxed + looks - alike.amax(1)).where(package_like > -2, -torch.inf)
+        agrees, differs = self._print(view, noun, regions, promise, check)
+        return {
+            "boxed": boxed,
+            "boxed_as_said": exact,
+            "boxed_beyond_others": boxed - anywhere.max(),
+            "boxed_beyond_strangers": boxed - _best(named, strangers),
+            "boxed_beyond_siblings": boxed - _best(named, siblings)
+            if siblings.any()
+            else 0 * boxed,
+            "looks": looks,
+            "looks_beyond_others": looks - looks.max(),
+            "looks_beyond_head": looks - _best(alike, head) if head.any() else 0 * looks,
+            "family_boxed": _best(named, noun.family, boxed),
+            "looks_beyond_usual": wording - 100 * self._mean_crop @ noun.appearance_vector,
+            "looks_beyond_strangers": looks - _best(alike, strangers),
+            "looks_beyond_siblings": looks - _best(alike, siblings)
+            if siblings.any()
+            else 0 * looks,
+            "names_that_look_better": (alike[:, noun.rivals] > looks[:, None]).sum(1).log1p(),
+            "family_beyond_strangers": _best(alike, noun.family, looks) - _best(alike, strangers),
+            "called_alike": called @ noun.appearance_vector / called.norm(dim=1),
+            "scene_looks": in_scene - scene.topk(10).values.mean(),
+            "detected": classes @ own_labels.float(),
+            "detected_as_wider": classes @ wider_labels.float(),
+            "detected_as_rival": classes @ rival_labels.float(),
+            "is_detectable": torch.tensor(float(own_labels.any() or wider_labels.any())),
+            "size": view.pixels(regions).prod(1).clamp(min=16).log() / 2,
+            "is_narrowed": torch.tensor(float(is_narrowed)),
+            "is_printed": torch.tensor(float(bool(noun.printed))),
+            "is_listed": torch.tensor(float(noun.own.any())),
+            "strangeness": noun.strangeness * (1 - agrees),
+            "print_agrees": agrees,
+            "print_differs": differs,
+        }
+
+    def _print(
+        self,
+        view: View,
+        noun: Noun,
+        regions: list[int],
+        promise: torch.Tensor,
+        check: Callable[[], None],
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """How much of the noun is printed on each region, and whether another product's name is."""
+        agrees, differs = torch.zeros(2, len(regions))
+        likeliest = promise.argsort(descending=True, stable=True)[:MOST_READ].tolist()
+        for index in likeliest if noun.printed else []:
+            check()
+            if promise[index] > -torch.inf and (lines := self.read(view, regions[index])):
+                found = [likeness(word, lines) for word in noun.printed]
+                agrees[index] = sum(found) / len(found)
+                others = set(self._product_words) - set(key_of(noun.text))
+                differs[index] = max(likeness(word, lines) for word in others) * (1 - min(found))
+        return agrees, differs
+
+
+def _best(
+    scores: torch.Tensor, names: torch.Tensor, least: torch.Tensor | None = None
+) -> torch.Tensor:
+    best = scores.where(names, -100).amax(1)
+    return best if least is None else best.maximum(least)
+
+
+def table(clues: Clues) -> torch.Tensor:
+    """(regions, clues)."""
+    return torch.stack(torch.broadcast_tensors(*clues.values()), -1).float()

@@ -1,0 +1,111 @@
+"""The networks behind the region encoders, cut down to what the cascade takes from each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import nn
+from torch.nn import functional
+
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.hub import load_pretrained
+from sesame_ros.runtime.towers import Tower
+
+Outputs = tuple[torch.Tensor, ...]
+MOST_PHRASES, MOST_CROPS = 1024, 32  # in a batch
+
+
+def open_tokenizer(folder: Path) -> Any:
+    return transformers.AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+
+
+def _load(kind: str, folder: Path) -> Any:
+    return load_pretrained(getattr(transformers, kind), folder, dtype=torch.float32)
+
+
+class DetectorTower(Tower):
+    """(1, 3, height, width) -> class logits, and boxes as centre and size."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model = _load("AutoModelForObjectDetection", folder)
+
+    def place(self, runtime: Runtime) -> Tower:
+        self.model.to(memory_format=torch.channels_last)
+        return super().place(runtime)
+
+    def forward(self, pixels: torch.Tensor) -> Outputs:
+        output = self.model(pixels.to(self.model.dtype))
+        return output.logits[0].float(), output.pred_boxes[0].float()
+
+
+class OwlImageTower(Tower):
+    """(1, 3, side, side) -> for each patch: a box, and the weights and bias that score a phrase."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model = _load("OwlViTForObjectDetection", folder)
+        del self.model.owlvit.text_model
+
+    def tolerant(self) -> list[nn.Module]:
+        return [self.model.owlvit.vision_model.encoder]
+
+    def place(self, runtime: Runtime) -> Tower:
+        from sesame_ros.runtime.attention import use_products
+
+        super().place(runtime)
+        model = self.model
+        use_products(model.owlvit.vision_model, runtime.device, runtime.dtype)
+        model.box_head.float()  # bfloat16 would round coordinates to several pixels
+        model.box_bias = model.compute_box_bias(model.num_patches_height, model.num_patches_width)
+        return self
+
+    def forward(self, pixels: torch.Tensor) -> Outputs:
+        head = self.model.class_head
+        grid = self.model.image_embedder(pixels.to(head.dense0.weight.dtype))[0]
+        patches = grid.flatten(1, 2)
+        scale = functional.elu(head.logit_scale(patches).float())[0] + 1
+        return (
+            self.model.box_predictor(patches.float(), grid)[0],
+            functional.normalize(head.dense0(patches)[0].float(), dim=1) * scale,
+            (head.logit_shift(patches)[0].float() * scale)[:, 0],
+        )
+
+
+class _Pooled(Tower):
+    """A batch -> unit vectors."""
+
+    def __init__(self, model: Any, project: Callable[[Any], Any] | None = None) -> None:
+        super().__init__()
+        self.model, self.project = model, project or nn.Identity()
+
+    def tolerant(self) -> list[nn.Module]:
+        return [self.model.encoder]
+
+    def forward(self, inputs: torch.Tensor) -> Outputs:
+        return (functional.normalize(self.project(self.pool(inputs)).float(), dim=1),)
+
+    def pool(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.model(inputs).pooler_output
+
+
+def owl_text_tower(folder: Path) -> Tower:
+    both = _load("OwlViTForObjectDetection", folder).owlvit
+    return _Pooled(both.text_model, both.text_projection)
+
+
+def siglip_text_tower(folder: Path) -> Tower:
+    return _Pooled(_load("SiglipModel", folder).text_model)
+
+
+class SiglipImageTower(_Pooled):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(_load("SiglipModel", folder).vision_model)
+
+    def pool(self, inputs: torch.Tensor) -> torch.Tensor:
+        pixels = inputs.to(self.model.post_layernorm.weight.dtype)
+        return self.model(pixels, interpolate_pos_encoding=True).pooler_output

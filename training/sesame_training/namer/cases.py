@@ -1,0 +1,123 @@
+"""Labelled questions as cases for each scorer, gathered by the code that answers queries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+
+from sesame_ros.engines.cascade.grounder import TrainedGrounder
+from sesame_ros.engines.cascade.nouns import Sighted
+from sesame_ros.language.clauses import says_only_the_noun, split_denial, split_part
+from sesame_ros.models.namer.clues import Clues
+from sesame_ros.models.namer.layout import shared
+from sesame_ros.models.namer.taught import TaughtObjects
+from sesame_ros.models.namer.view import View
+from sesame_ros.models.regions.appearance import crop
+from sesame_ros.runtime.progress import Progress
+from sesame_training.namer.things import Photo, Question
+
+# Boxes were drawn by eye, so one between these is neither taught as right nor as wrong.
+RIGHT, WRONG = 0.45, 0.25
+
+
+@dataclass
+class Case:
+    """One question against some regions."""
+
+    clues: Clues
+    present: bool
+    right: torch.Tensor  # (regions,) bool
+    wrong: torch.Tensor  # (regions,) bool: known not to be it
+    group: str
+    text: str
+    ceiling: float = 1.0  # what its noun's presence allows
+
+
+def noun_cases(
+    grounder: TrainedGrounder, photo: Photo, view: View
+) -> Iterator[tuple[Case, Sighted]]:
+    """One for each noun whose presence is known, and for the head of each that is there."""
+    witness = grounder.witness
+    asked: dict[str, tuple[Question, bool]] = {}
+    for question in sorted(photo.questions, key=lambda question: not question.complete):
+        thing, is_part = question.expression.thing, split_part(question.expression)
+        if thing and question.noun_present is not None and not is_part:
+            asked.setdefault(thing, (question, question.complete))
+    for thing, (question, _) in list(asked.items()):
+        if question.noun_present and (head := witness.names.vocabulary.kin(thing).head):
+            asked.setdefault(head, (question, False))
+    for thing, (question, complete) in asked.items():
+        noun = witness.names.noun(thing, witness.encoders)
+        regions = witness.candidates(view, noun)
+        clues = witness.clues(view, noun, regions, Progress().check)
+        present, overlap = (
+            bool(question.noun_present),
+            question.marks.overlap(view.regions.boxes[regions]),
+        )
+        wrong = overlap < (WRONG * complete if present else 2)
+        case = Case(clues, present, (overlap >= RIGHT) & present, wrong, photo.group, thing)
+        yield case, Sighted(view, regions, torch.zeros(len(regions)), clues, noun)
+
+
+def twin_case(case: Case, sighted: Sighted) -> Case | None:
+    """The other regions, where the best is right and every instance is marked."""
+    others = shared(sighted.boxes)[sighted.best] < 0.7
+    if not (case.right[sighted.best] and others.any()):
+        return None
+    # A second instance is known wherever it is marked, but a non-instance only in a full labelling.
+    right, wrong = case.right & others, case.wrong & others
+    return Case(sighted.twin_clues(), bool(right.any()), right, wrong, case.group, case.text)
+
+
+def description_cases(grounder: TrainedGrounder, photo: Photo, view: View) -> Iterator[Case]:
+    for question in photo.questions:
+        expression = question.expression
+        is_special = split_denial(expression)[1] or split_part(expression)
+        if is_special or (expression.thing and says_only_the_noun(expression)):
+            continue
+        thing = expression.thing
+        sighted = grounder.nouns.find(view, thing, Progress(), again=False) if thing else None
+        if sighted and sighted.presence < 0.02:
+            continue
+        described = grounder.describer.describe(view, expression, sighted, Progress())
+        overlap = question.marks.overlap(described.boxes)
+        yield Case(
+            described.clues,
+            question.present,
+            (overlap >= RIGHT) & question.present,
+            overlap < (WRONG if question.present else 2),
+            photo.group,
+            str(expression),
+            sighted.presence if sighted else 1.0,
+        )
+
+
+def among_its_kind(case: Case) -> Case:
+    """Only regions that may be the noun count: the others are ruled out before this scorer."""
+    is_kind = case.clues["unlike_noun"] + case.clues["unlike_noun_led"] > -1.5
+    return replace(case, wrong=case.wrong & is_kind)
+
+
+def at(case: Case, index: int) -> Case:
+    """The case of one region."""
+    clues = {name: each.expand(len(case.right))[[index]] for name, each in case.clues.items()}
+    return replace(case, clues=clues, right=case.right[[index]], wrong=case.wrong[[index]])
+
+
+def taught_cases(
+    taught: TaughtObjects, photos: Sequence[Photo], views: Sequence[View]
+) -> Iterator[Case]:
+    """Each object is taught from one photo, and asked of the others that show or lack it."""
+    for photo, view in zip(photos, views, strict=True):
+        for name, marks in photo.objects.items():
+            if not marks:
+                continue
+            examples = taught.learn([crop(view.image, marks.places[0])])
+            for other, other_view in zip(photos, views, strict=True):
+                if other is not photo and name in other.objects:
+                    regions, clues = taught.clues(other_view, examples, Progress().check)
+                    overlap = other.objects[name].overlap(other_view.regions.boxes[regions])
+                    present = bool(other.objects[name])
+                    yield Case(clues, present, overlap >= RIGHT, overlap < WRONG, name, name)

@@ -1,0 +1,147 @@
+"""Fitting one scorer to its cases, and scoring it on cases that it did not see."""
+
+from __future__ import annotations
+
+import copy
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch.nn.functional import binary_cross_entropy, softplus
+from torch.nn.utils.rnn import pad_sequence
+
+from sesame_ros.models.namer.clues import table
+from sesame_ros.models.namer.model import Scorer
+from sesame_training.namer.cases import Case
+
+FOLDS = 5
+_NEVER = -1e4
+
+
+@dataclass
+class Batch:
+    """Cases, padded to the same number of regions."""
+
+    rows: torch.Tensor  # (cases, regions, clues)
+    real: torch.Tensor  # (cases, regions) bool, as are the next two
+    right: torch.Tensor
+    wrong: torch.Tensor
+    present: torch.Tensor  # (cases,)
+    ceiling: torch.Tensor
+
+    @classmethod
+    def of(cls, cases: Sequence[Case], clues: Sequence[str]) -> Batch:
+        def padded(tensors: list[torch.Tensor]) -> torch.Tensor:
+            return pad_sequence(tensors, batch_first=True)
+
+        rows = [table(c.clues)[:, [list(c.clues).index(name) for name in clues]] for c in cases]
+        return cls(
+            padded(rows),
+            padded([torch.ones_like(case.right) for case in cases]),
+            padded([case.right for case in cases]),
+            padded([case.wrong for case in cases]),
+            torch.tensor([float(case.present) for case in cases]),
+            torch.tensor([case.ceiling for case in cases]),
+        )
+
+
+Loss = Callable[[torch.Tensor, Batch], torch.Tensor]  # (cases, regions) logits -> (cases,)
+
+
+def presence_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+    """The best region says whether it is there, and that region must be a right one."""
+    best = logits.where(batch.real, _NEVER).amax(1)
+    reached = batch.right.any(1)
+    hit = softplus(-logits.where(batch.right, _NEVER).amax(1)) * reached
+    # Something that was never proposed must not teach it to say yes without evidence.
+    unreached = 0.3 * softplus(-best) * ~reached
+    stray = 0.4 * softplus(logits.where(batch.wrong, _NEVER).amax(1))
+    return (hit + unreached + stray).where(batch.present > 0, softplus(best))
+
+
+def region_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+    return (softplus(-logits) * batch.right + softplus(logits) * batch.wrong).sum(1)
+
+
+def choice_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+    total, right = (logits.where(mask, _NEVER).logsumexp(1) for mask in (batch.real, batch.right))
+    return (total - right) * batch.right.any(1)
+
+
+def product_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+    """For cases of one region: presence is the noun's times this chance."""
+    chance = (batch.ceiling.clamp(min=0.05) * logits[:, 0].sigmoid()).clamp(1e-5, 1 - 1e-5)
+    return binary_cross_entropy(chance, batch.present, reduction="none")
+
+
+@dataclass(frozen=True)
+class Method:
+    loss: Loss
+    hidden: int = 0
+    decay: float = 2.0  # against the summed loss, so it fades as the cases grow
+    steps: int = 300
+    ignored: Sequence[str] = ()
+    votes: Mapping[str, float] = field(default_factory=dict)  # added to clues' fitted weights
+
+    def fit(self, cases: Sequence[Case], clues: Sequence[str], seed: int = 0) -> Scorer:
+        torch.manual_seed(seed)
+        clues = [name for name in clues if name not in self.ignored]
+        scorer, batch = Scorer(clues, self.hidden), Batch.of(cases, clues)
+        scorer.mean, scorer.spread = (
+            batch.rows[batch.real].mean(0),
+            batch.rows[batch.real].std(0, False),
+        )
+        scorer.spread = scorer.spread.where(scorer.spread > 1e-4, 1.0)
+        torch.nn.init.zeros_(scorer.linear.weight)
+        self._descend(scorer, batch, [torch.zeros_like(p) for p in scorer.parameters()], 1)
+        votes = torch.tensor([self.votes.get(name, 0.0) for name in clues])
+        scorer.linear.weight.data += votes * scorer.spread
+        return scorer
+
+    def adapt(self, start: Scorer, cases: Sequence[Case]) -> Scorer:
+        """A few photos move a trained scorer only a little."""
+        anchors = [each.detach().clone() for each in start.parameters()]
+        return self._descend(copy.deepcopy(start), Batch.of(cases, start.clues), anchors, 10)
+
+    def _descend(
+        self, scorer: Scorer, batch: Batch, anchors: list[torch.Tensor], pull: float
+    ) -> Scorer:
+        optimiser = torch.optim.Adam(scorer.requires_grad_().parameters(), 0.05)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, self.steps)
+        with torch.enable_grad():
+            for _ in range(self.steps):
+                strays = zip(scorer.named_parameters(), anchors, strict=True)
+                drift = sum((p - a).square().sum() for (name, p), a in strays if "bias" not in name)
+                loss = self.loss(scorer(batch.rows), batch).sum() + pull * self.decay * drift
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                schedule.step()
+        return scorer.requires_grad_(False)
+
+
+def fold_of(case: Case) -> int:
+    return zlib.crc32(case.group.encode()) % FOLDS
+
+
+def held_out_logits(
+    fit: Callable[[Sequence[Case]], Scorer], cases: Sequence[Case]
+) -> list[torch.Tensor]:
+    """Each case's logits, from a scorer that was fitted without its group."""
+    folds = {fold_of(case) for case in cases}
+    scorers = {f: fit([c for c in cases if fold_of(c) != f] or cases) for f in folds}
+    return [scorers[fold_of(case)].judge(case.clues).expand(len(case.right)) for case in cases]
+
+
+def summary(cases: Sequence[Case], logits: Sequence[torch.Tensor]) -> dict[str, float]:
+    """Percentages for one scorer alone, by boxes. They are not the product's."""
+    hits: dict[str, list[bool]] = {"phantom": [], "denied": [], "found": []}
+    for case, each in zip(cases, logits, strict=True):
+        chance = case.ceiling * float(each.max().sigmoid())
+        if case.present:
+            hits["found"].append(chance >= 0.7 and bool(case.right[each.argmax()]))
+        else:
+            hits["phantom"].append(chance >= 0.7)
+            hits["denied"].append(chance < 0.3)
+    return {name: round(100 * sum(each) / len(each), 1) for name, each in hits.items() if each}
