@@ -24,6 +24,7 @@ SMALL = 0.15  # of the frame's sides
 LEAST_HINT = -4.5  # the open detector's logit
 GIBBERISH_CEILING = 0.45
 SECOND_LOOK_COST = 0.7  # in logits: more boxes are more chances to be wrong
+OUTSHONE = 3.0  # in logits: a taught name means one object, so odds of 20 to 1 settle which
 
 
 @dataclass
@@ -109,7 +110,8 @@ class NounFinder:
     def instances(self, sighted: Sighted) -> torch.Tensor:
         """(regions,): the chance that each is one of them, if the best is."""
         if sighted.noun is None:
-            chances = sighted.logits.sigmoid()
+            least = (sighted.logits.max() - OUTSHONE).clamp(min=0)
+            chances = (sighted.logits - least).sigmoid()
         else:
             chances = self.scorers["twin"].judge(sighted.twin_clues()).sigmoid()
         return chances.index_fill(0, torch.tensor(sighted.best), 1.0)
