@@ -35,11 +35,10 @@ def by_direction(
 
 
 def by_material(crops: torch.Tensor, expression: Expression, embed: PhraseCache) -> torch.Tensor:
-    """(crops,): low where the noun looks much more as if made of something else."""
+    """(crops,): low where the crop looks much more as if made of something else."""
     before_the_noun = expression.words[expression.subject.start : expression.naming.start]
     asked = [_MATERIALS.index(_MATERIAL_OF[w]) for w in before_the_noun if w in _MATERIAL_OF]
     if not asked:
         return torch.ones(len(crops))
-    rivals = [caption(f"{material} {expression.thing or 'object'}") for material in _MATERIALS]
-    scores = 100 * crops @ embed(rivals).T
+    scores = 100 * crops @ embed.kept([caption(f"{each} object") for each in _MATERIALS]).T
     return (_MATERIAL_SLACK + scores[:, asked].amax(1) - scores.amax(1)).exp().clamp(max=1)

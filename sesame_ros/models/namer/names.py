@@ -24,8 +24,9 @@ def caption(noun: str) -> str:
 def _is_gibberish(word: str, encoders: RegionEncoders) -> bool:
     if encoders.pieces(word) == 1:
         return False
-    vectors = encoders.appearance_text([caption(each) for each in (word, *_GIBBERISH)])
-    return bool(torch.cosine_similarity(vectors[0], vectors[1:].mean(0), 0) >= _LIKE_GIBBERISH)
+    embed = encoders.appearance_text
+    nonsense = embed.kept([caption(each) for each in _GIBBERISH]).mean(0, keepdim=True)
+    return bool(torch.cosine_similarity(embed([caption(word)]), nonsense) >= _LIKE_GIBBERISH)
 
 
 @dataclass

@@ -70,6 +70,12 @@ class PhraseCache:
             self.known.popitem(last=False)
         return vectors
 
+    def kept(self, phrases: Sequence[str]) -> torch.Tensor:
+        """For phrases of our own, which are worth remembering for good."""
+        vectors = self(phrases)
+        self.pinned.update(zip(phrases, vectors.half(), strict=True))
+        return vectors
+
 
 class RegionEncoders:
     def __init__(self, config: EncoderConfig, runtime: Runtime, phrases_kept: int = 4096) -> None:
