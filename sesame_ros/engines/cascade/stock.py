@@ -21,6 +21,7 @@ from sesame_ros.language.clauses import says_only_the_noun, split_denial, split_
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.speech import without_article
 from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.models.namer.names import caption
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch, load_pretrained, read_json
@@ -45,7 +46,8 @@ class StockGrounder(Grounder):
 class DetectorGrounder(StockGrounder):
     """Grounding DINO, OWL-ViT, OWLv2 and their kin, and SAM 3. Each query is a whole pass."""
 
-    def __init__(self, name: str, is_sam3: bool, threshold: float, runtime: Runtime) -> None:
+    def __init__(self, name: str, family: str, threshold: float, runtime: Runtime) -> None:
+        is_sam3 = family.startswith("sam3")
         kind = "Sam3Model" if is_sam3 else "AutoModelForZeroShotObjectDetection"
         processor = transformers.Sam3Processor if is_sam3 else transformers.AutoProcessor
         self._processor = processor.from_pretrained(
@@ -54,10 +56,11 @@ class DetectorGrounder(StockGrounder):
         self._runtime, self._threshold = Runtime(runtime.device, torch.float32), threshold
         self._model = self._runtime.place(load_pretrained(getattr(transformers, kind), name))
         self._is_sam3 = is_sam3
+        self._caption = caption if family.startswith("owl") else str  # as OWL was trained
 
     def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen:
         image, phrase = Image.fromarray(scene.image), without_article(str(expression))
-        found = scene.once(f"stock {phrase}", lambda: self._detect(image, phrase))
+        found = scene.once(f"stock {phrase}", lambda: self._detect(image, self._caption(phrase)))
         boxes = (found["boxes"].cpu() / torch.tensor(image.size * 2)).clamp(0, 1)
         scores = found["scores"].cpu()
         if not len(scores):
@@ -111,4 +114,4 @@ def stock_grounder(preset: CascadePreset, options: Options, runtime: Runtime) ->
         raise SesameError(f"{name} gives boxes in its own pixels: use Qwen2-VL or Qwen3-VL")
     if family.startswith("qwen"):
         return LmmGrounder(Talker(HubLmm(name, runtime, BITS[options.quantize])))
-    return DetectorGrounder(name, family.startswith("sam3"), preset.grounding_threshold, runtime)
+    return DetectorGrounder(name, family, preset.grounding_threshold, runtime)
