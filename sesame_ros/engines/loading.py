@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import transformers
@@ -12,11 +12,13 @@ import transformers
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.presets import resolve
 from sesame_ros.errors import SesameError, as_sesame_error
-from sesame_ros.models.sam.model import Sam
-from sesame_ros.models.sam2.drawer import Sam2Drawer
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory, reuse_freed_memory
 from sesame_ros.runtime.tensorrt import require_tensorrt
+
+if TYPE_CHECKING:  # SAM 1 takes seconds to import, and small does not use it
+    from sesame_ros.models.sam.model import Sam
+    from sesame_ros.models.sam2.drawer import Sam2Drawer
 
 log = logging.getLogger(__name__)
 # The 7B release's weights, with 1.5 GB for activations.

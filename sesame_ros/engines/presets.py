@@ -75,11 +75,13 @@ class CascadePreset(Preset):
         return assemble(name, self, options, runtime)
 
     def load_sam(self, runtime: Runtime) -> Sam | Sam2Drawer:
-        from sesame_ros.models.sam.model import Sam
         from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
 
-        load = Sam2Drawer if is_sam2(self.sam) else Sam.from_hub
-        return load(self.sam, runtime, self.sam_size)
+        if is_sam2(self.sam):
+            return Sam2Drawer(self.sam, runtime, self.sam_size)
+        from sesame_ros.models.sam.model import Sam
+
+        return Sam.from_hub(self.sam, runtime, self.sam_size)
 
     def towers(self, runtime: Runtime) -> list[Plan]:
         from sesame_ros.engines.cascade.assembly import image_towers

@@ -15,6 +15,7 @@ from sesame_ros.errors import SesameError
 Tensors = Sequence[torch.Tensor]
 Run = Callable[..., Tensors]
 OPSET = 17  # the first with LayerNormalization
+PROVIDERS, VERSION = ["CPUExecutionProvider"], onnxruntime.__version__
 
 
 def export(network: nn.Module, inputs: Tensors, path: Path, free_axes: Sequence[int] = ()) -> None:
@@ -68,13 +69,25 @@ def quantize(path: Path) -> None:
     )
 
 
+def optimise(source: Path, path: Path) -> None:
+    """Fuse now what would be fused at each start. The weights go beside it, to be mapped."""
+    options = onnxruntime.SessionOptions()
+    # The level above this one suits only the processor that it ran on.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath, options.log_severity_level = str(path), 3
+    options.add_session_config_entry(
+        "session.optimized_model_external_initializers_file_name", f"{path.name}.data"
+    )
+    onnxruntime.InferenceSession(source, options, PROVIDERS)
+
+
 def session(path: Path) -> Run:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
     # Each session has its own threads, which would spin while the next network wants the cores.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:
-        loaded = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        loaded = onnxruntime.InferenceSession(path, options, PROVIDERS)
     except Exception as error:  # its errors share no base class
         raise SesameError(f"cannot load {path}; delete it to make it again: {error}") from error
     names = [each.name for each in loaded.get_inputs()]

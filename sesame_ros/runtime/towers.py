@@ -103,10 +103,12 @@ def start(plan: Plan, runtime: Runtime) -> Run:
 
 def _int8_graph(plan: Plan) -> Path:
     def build(path: Path) -> None:
-        plan.export(path, torch.device("cpu"), int8=True)
+        plan.export(plain := path.with_name("plain.onnx"), torch.device("cpu"), int8=True)
+        graphs.optimise(plain, path)
         plan.check(graphs.session(path), "the ONNX graph", MIN_INT8_COSINE)
 
-    return _cached(plan.cache_path(".onnx"), build, f"Preparing the {plan.name} for this CPU, once")
+    path = plan.cache_path(".onnx", graphs.VERSION)
+    return _cached(path, build, f"Preparing the {plan.name} for this CPU, once")
 
 
 def engine(plan: Plan, device: torch.device, half: bool) -> Path:
@@ -129,7 +131,8 @@ def _cached(path: Path, build: Callable[[Path], None], notice: str) -> Path:
         log.warning(notice)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            build(built := Path(scratch) / path.name)
-            built.replace(path)
+            build(Path(scratch) / path.name)
+            for built in sorted(Path(scratch).glob(f"{path.name}*"), reverse=True):  # itself last
+                built.replace(path.with_name(built.name))
         release_memory()
     return path

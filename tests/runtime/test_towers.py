@@ -11,7 +11,7 @@ from sesame_ros.models.regions.appearance import AppearanceEncoder
 from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.runtime import graphs
 from sesame_ros.runtime.device import Runtime
-from sesame_ros.runtime.towers import Plan, Tower, start
+from sesame_ros.runtime.towers import Plan, Tower, cache_folder, start
 
 CPU = Runtime.choose("cpu", "float32")
 ONNX = CPU.with_backend("onnxruntime")
@@ -45,6 +45,11 @@ def tokens(count):
     return torch.randn(count, 64, generator=torch.Generator().manual_seed(count))
 
 
+def cached():
+    [graph] = cache_folder().glob("*.onnx")
+    return graph
+
+
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -62,8 +67,8 @@ def test_one_huge_token_does_not_drown_the_others_in_int8(plan):
     inputs[0] *= 1000
     [ours], [exact] = (start(plan(), runtime)(inputs) for runtime in (ONNX, CPU))
     assert torch.cosine_similarity(ours, exact).min() > 0.995
-    kinds = [node.op_type for node in onnx.load(plan().cache_path(".onnx")).graph.node]
-    assert (kinds.count("MatMulInteger"), kinds.count("MatMul")) == (2, 0)
+    products = [node.op_type for node in onnx.load(cached()).graph.node if "MatMul" in node.op_type]
+    assert products == ["DynamicQuantizeMatMul"] * 2
 
 
 def test_a_graph_is_made_once_and_again_for_new_weights(plan, tmp_path):
@@ -81,7 +86,7 @@ def test_a_graph_that_deviates_is_refused_and_not_kept(plan, tmp_path):
 
 def test_a_damaged_graph_is_named(plan):
     start(plan(), ONNX)
-    plan().cache_path(".onnx").write_bytes(b"cut short")
+    cached().write_bytes(b"cut short")
     with pytest.raises(SesameError, match=r"mixer-\w+\.onnx; delete it"):
         start(plan(), ONNX)
 

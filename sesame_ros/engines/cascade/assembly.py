@@ -17,8 +17,7 @@ from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer import model as namer
 from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.models.regions.encoders import RegionEncoders
-from sesame_ros.models.sam.model import Sam
-from sesame_ros.models.sam.tensorrt import accelerate
+from sesame_ros.models.sam2.drawer import Sam2Drawer
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.towers import Plan
@@ -79,6 +78,8 @@ def trained_grounder(preset: CascadePreset, options: Options, runtime: Runtime) 
 
 def sam_drawer(preset: CascadePreset, options: Options, runtime: Runtime) -> Drawer:
     sam = preset.load_sam(runtime.with_backend("tensorrt") if options.uses_tensorrt else runtime)
-    if options.uses_tensorrt and isinstance(sam, Sam):
+    if options.uses_tensorrt and not isinstance(sam, Sam2Drawer):
+        from sesame_ros.models.sam.tensorrt import accelerate
+
         accelerate(sam)
     return sam

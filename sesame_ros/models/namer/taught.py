@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
+import transformers
 from torch.nn.functional import normalize
 from torchvision.ops import nms
 from tqdm import tqdm
-from transformers import AutoModel
 
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.vocabulary import stem
@@ -56,7 +56,7 @@ class TaughtObjects:
         """`objects` has each name's views: (height, width, 3) uint8 RGB, cropped to it."""
         self._witness, self._runtime = witness, runtime
         self._normalise = Normaliser.of(fetch(INSTANCE_MODEL))
-        model = load_pretrained(AutoModel, INSTANCE_MODEL, dtype=runtime.dtype)
+        model = load_pretrained(transformers.AutoModel, INSTANCE_MODEL, dtype=runtime.dtype)
         self._model = runtime.place(model)
         self.names = list(objects)
         with torch.inference_mode():
