@@ -153,6 +153,10 @@ class Memory:
 
 
 def _index_for(engine: Engine) -> Index:
+    if hasattr(grounder := getattr(engine, "finder", None), "witness"):
+        from sesame_ros.memory.cascade_index import CascadeIndex  # it imports transformers
+
+        return CascadeIndex(engine, grounder)
     return Index(engine)
 
 
