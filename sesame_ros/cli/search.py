@@ -33,6 +33,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--picture", type=Path, metavar="F.png", help="the room from above")
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep the indexed memory")
     parser.add_argument("--max-keyframes", type=positive, default=1000, metavar="N")
+    parser.add_argument(
+        "--step", type=float, nargs=2, default=(), metavar=("METRES", "DEGREES"),
+        help="between keyframes; default: 0.3 20",
+    )  # fmt: skip
     parser.add_argument("--image-topic", default="")
     add_depth_topic_flags(parser)
     add_model_flags(parser)
@@ -50,6 +54,8 @@ def run(args: Namespace) -> int:
         check_text(text)
     if args.save and args.save.resolve() == args.bag.resolve() and not _is_memory(args.bag):
         raise SesameError("--save names the bag itself")
+    if not all(each > 0 for each in args.step):
+        raise SesameError("--step takes two numbers above 0")
     target = frame_name(args.target_frame)
     stored, to_target, problems = _read(args, target)
     from sesame_ros.engines.loading import load_engine  # after the checks that need no model
@@ -104,9 +110,10 @@ def _read(args: Namespace, target: str) -> tuple[Stored, np.ndarray | None, list
     topics = depth_topics(bag, image, args.depth_topic, args.camera_info_topic)
     recording = Recording(bag, image, *topics)
     frame, keyframes = frame_name(args.fixed_frame) or recording.fixed_frame(), []
-    for keyframe in keyframes_of(recording, frame, Selector()):
+    for keyframe in keyframes_of(recording, frame, Selector(*args.step)):
         keyframes.append(keyframe)
         if len(keyframes) > args.max_keyframes:
-            raise SesameError(f"the bag has over {args.max_keyframes} keyframes (--max-keyframes)")
+            cause = f"the bag has over {args.max_keyframes} keyframes"
+            raise SesameError(f"{cause}: raise --max-keyframes or --step")
     to_target = None if target in ("", frame) else recording.transforms.lookup(target, frame, 0)
     return storage.Stored(frame, "", keyframes, []), to_target, bag.problems

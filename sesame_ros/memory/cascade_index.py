@@ -15,20 +15,20 @@ from sesame_ros.engines.cascade.engine import CascadeEngine
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
 from sesame_ros.language.clauses import split_denial, split_part, split_relations
 from sesame_ros.language.expression import Expression
+from sesame_ros.memory.focus import focused
 from sesame_ros.memory.index import Candidate, Index, logit
-from sesame_ros.memory.keyframes import MAX_BYTES, Features, Keyframe, quantised, restored
+from sesame_ros.memory.keyframes import Features, Keyframe, quantised, restored
 from sesame_ros.memory.places import overlap
 from sesame_ros.models.namer.names import caption
+from sesame_ros.models.namer.taught import NAMES_TRIED
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.detectors import Detections, OpenProposals
 from sesame_ros.models.regions.encoders import Regions
-from sesame_ros.models.sam.model import Sam, SamImage
 from sesame_ros.runtime.progress import Progress
 
 _MOST_HINTS, _MOST_PEERS, _MOST_NAMES = 8, 3, 24
 _ELSEWHERE = 0.1  # the chance for a hint, when the engine prefers another box
 _LIKE_IT = -3.0  # a hint's logit, below which the speaker cannot have meant it
-_OVERHEAD = 4000  # bytes that a keyframe takes in a file beyond its arrays
 # On the open detector's scale, a sure detection by the other detector counts as a good box.
 _DETECTED = -4.5, 3.3
 
@@ -41,21 +41,15 @@ class CascadeIndex(Index):
 
     def __init__(self, engine: CascadeEngine, grounder: TrainedGrounder) -> None:
         super().__init__(engine)
-        self._grounder, self._sam = grounder, engine.sam
-        self._witness = self._grounder.witness
-        drawer = f"{type(self._sam).__name__} {getattr(self._sam, 'size', '')}"
-        if isinstance(self._sam, Sam):  # its decoder's first weights tell checkpoints apart
-            drawer += f" {float(self._sam.mask_decoder.iou_token.weight.sum()):.3f}"
+        self._grounder, self._witness, self._drawer = grounder, grounder.witness, engine.sam
         labels = self._witness.encoders.detector.labels
         self._labels = [self._witness.names.vocabulary.index(label) for label in labels]
-        self.signature = f"cascade 1; {engine.name}; {grounder.matcher.encoders}; {drawer}; "
-        self.signature += " ".join(labels)
+        self.signature = f"cascade 1; {engine.name}; {grounder.matcher.encoders}; {labels}"
 
     def features(self, keyframe: Keyframe, progress: Progress) -> Features:
-        image = keyframe.image
-        view = self._grounder.nouns.view(self.engine.observe(image), progress)
+        view = self._grounder.nouns.view(self.engine.observe(keyframe.image), progress)
         found, proposals = view.regions.detections, view.regions.proposals
-        features = {
+        return {
             "whole": view.whole.numpy(),
             "detected_boxes": found.boxes.numpy(),
             "detected_classes": found.classes.half().numpy(),
@@ -63,13 +57,6 @@ class CascadeIndex(Index):
             "bias": proposals.bias.numpy(),
             **quantised("weights", proposals.weights.float().numpy()),
         }
-        room = MAX_BYTES - _OVERHEAD - keyframe.nbytes - sum(it.nbytes for it in features.values())
-        # If SAM's work does not fit, it is done again for the view that is reported.
-        if isinstance(self._sam, Sam) and self._sam.size**2 + 1024 <= room:
-            progress.check()
-            encoded = self._sam.encode(image).features[0].flatten(1)
-            features |= quantised("sam", encoded.float().cpu().numpy())
-        return features
 
     def _restore(self, keyframe: Keyframe) -> Scene:
         scene, kept = super()._restore(keyframe), keyframe.features
@@ -83,10 +70,6 @@ class CascadeIndex(Index):
             ),
         )
         scene.features["view"] = View(scene.image, regions, _tensor(kept["whole"]))
-        if "sam" in kept:
-            rows = _tensor(restored("sam", kept)).to(self._sam.device)
-            grid = rows.view(1, len(rows), round(rows.shape[1] ** 0.5), -1)
-            scene.features["sam"] = SamImage(grid, *scene.image.shape[:2])
         return scene
 
     def hints(
@@ -119,13 +102,15 @@ class CascadeIndex(Index):
         return (each.phrase for each in offers if not Expression.parse(each.phrase).places)
 
     def mask(self, keyframe: Keyframe, phrase: str, box: np.ndarray) -> np.ndarray:
-        scene = self._scene(keyframe)
-        encoded = scene.once("sam", lambda: self._sam.encode(scene.image))
-        return self._sam.draw(encoded, box.tolist())
+        scene = self._scene(keyframe)  # the drawer's features would not fit in a keyframe
+        encoded = scene.once("sam", lambda: self._drawer.encode(scene.image))
+        return self._drawer.draw(encoded, box.tolist())
 
     def _subject(self, phrase: str) -> Expression:
         """The words for what a detector should box: the jar, for "the lid of the jar"."""
-        wanted = split_denial(self._grounder.named(Expression.parse(phrase)))[0]
+        expression, taught = Expression.parse(phrase), self._grounder.nouns.taught
+        expression = self._witness.respelled(taught.stand_ins(expression) if taught else expression)
+        wanted = split_denial(expression)[0]
         return part[1] if (part := split_part(wanted)) else wanted
 
     def _focused(self, keyframe: Keyframe, phrase: str, hint: Candidate) -> Scene:
@@ -135,19 +120,22 @@ class CascadeIndex(Index):
         others = self._hints(keyframe, *self._wanted(subject))[:_MOST_PEERS] if places else []
         for anchor in anchors[:MAX_ANCHORS]:
             others += self._hints(keyframe, *self._wanted(anchor.thing))[:1]
-        regions = scene.features["view"].regions
-        detected = len(regions.detections.boxes)
+        view = scene.features["view"]
+        detected = len(view.regions.detections.boxes)
         numbers = (each.region for each in (hint, *others))
-        snapped = (it if it < detected else regions.snapped(it - detected) for it in numbers)
-        regions.focus = list(dict.fromkeys(snapped))
-        return scene
+        snapped = (it if it < detected else view.regions.snapped(it - detected) for it in numbers)
+        regions = list(dict.fromkeys(snapped))
+        narrow = self.engine.observe(scene.image)
+        narrow.features["view"] = scene.once(f"focus {regions}", lambda: focused(view, regions))
+        return narrow
 
     def _wanted(self, subject: Expression) -> tuple[np.ndarray, np.ndarray]:
         """(d, names): the noun with its adjectives, then its names; and the detector's labels."""
         names, encoders = self._witness.names, self._witness.encoders
         taught = self._grounder.nouns.taught
         if taught and (examples := taught.examples_of(subject.thing)):
-            vectors = taught.likely_names(examples)
+            called = (examples.looks @ names.appearance_vectors.T).amax(0).topk(NAMES_TRIED)
+            vectors = names.open_vectors[called.indices]
             vectors = torch.cat([normalize(vectors.mean(0, keepdim=True)), vectors])
             return vectors.T.numpy(), np.zeros(len(self._labels), np.float32)
         described = " ".join(subject.words[index] for index in subject.subject) or "object"
@@ -172,7 +160,9 @@ class CascadeIndex(Index):
         boxes = np.concatenate([kept["detected_boxes"], kept["boxes"]])
         best = np.flatnonzero(scores >= min(self.least_hint - 1, scores.max()))
         distinct = nms(torch.from_numpy(boxes[best]), torch.from_numpy(scores[best]), 0.3).numpy()
-        return [Candidate(boxes[it], float(scores[it]), int(it)) for it in best[distinct[:_MOST_HINTS]]]
+        return [
+            Candidate(boxes[it], float(scores[it]), int(it)) for it in best[distinct[:_MOST_HINTS]]
+        ]
 
 
 def _tensor(values: np.ndarray) -> torch.Tensor:

@@ -15,6 +15,7 @@ import torch
 
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.base import Engine
+from sesame_ros.engines.cascade.engine import CascadeEngine
 from sesame_ros.engines.several import combine
 from sesame_ros.errors import DataError, ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language import speech
@@ -153,10 +154,13 @@ class Memory:
 
 
 def _index_for(engine: Engine) -> Index:
-    if hasattr(grounder := getattr(engine, "finder", None), "witness"):
-        from sesame_ros.memory.cascade_index import CascadeIndex  # it imports transformers
+    if isinstance(engine, CascadeEngine):
+        # These import transformers, which a cascade has loaded by now.
+        from sesame_ros.engines.cascade.grounder import TrainedGrounder
+        from sesame_ros.memory.cascade_index import CascadeIndex
 
-        return CascadeIndex(engine, grounder)
+        if isinstance(engine.finder, TrainedGrounder):
+            return CascadeIndex(engine, engine.finder)
     return Index(engine)
 
 

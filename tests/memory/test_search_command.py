@@ -43,6 +43,13 @@ def test_a_bag_is_searched_drawn_and_saved(sesame, bag, tmp_path):
     assert again["instances"] == [instance]
 
 
+def test_the_step_sets_how_many_views_are_kept(sesame, bag):
+    out = sesame("search", bag, "the blue thing", "--json", "--step", 50, 180)[1]
+    assert json.loads(out)["views_checked"] == 1
+    status, _, error = sesame("search", bag, "the blue thing", "--step", 0, 20)
+    assert status == 1 and "--step" in error
+
+
 def test_a_moving_target_frame_is_taken_where_the_bag_ends(sesame, bag):
     out = sesame("search", bag, "the red thing", "--json", "--target-frame", "optical")[1]
     expected = moved(RED.centre, np.linalg.inv(sweep()[-1]))

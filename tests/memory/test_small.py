@@ -20,7 +20,7 @@ def view(left):
     return Keyframe.of(image, depth, looking((x, -1, z), (x, 0, z)), (1 + left) * SECOND, "eye")
 
 
-def test_a_saved_index_answers_with_no_frame_encoded_again(small, tmp_path, monkeypatch):
+def test_a_saved_index_answers_with_no_detector_run_again(small, tmp_path, monkeypatch):
     memory = Memory(small)
     for left in (0, 90):
         memory.add(keyframe := view(left))
@@ -29,12 +29,8 @@ def test_a_saved_index_answers_with_no_frame_encoded_again(small, tmp_path, monk
     memory.save(tmp_path / "wall.memory")
     (memory := Memory(small)).load(tmp_path / "wall.memory")
     encoders = small.finder.encoders
-    for kind, name in (
-        (type(encoders.detector), "__call__"),
-        (type(encoders.open_detector), "__call__"),
-        (type(small.sam), "encode"),
-    ):
-        monkeypatch.setattr(kind, name, None)
+    for detector in (encoders.detector, encoders.open_detector):
+        monkeypatch.setattr(type(detector), "__call__", None)
 
     found, denied = memory.search("bring me the cup"), memory.search("the blue cup")
     (cup,) = found.instances
