@@ -40,8 +40,10 @@ class Look:
 
         The second holds where a box's depth is that of something in front, as with furniture.
         """
-        if not (self.place and other.place):
-            return math.inf
+        if not self.place:
+            return other.apart(self) if other.place else math.inf
+        if not other.place:
+            return self.place.apart_in(other.keyframe, other.candidate.box)
         if (gap := self.place.apart(other.place)) > _FAR_APART:
             return gap
         fit = max(
@@ -56,6 +58,7 @@ class Thing:
     """One object, however many views show it."""
 
     seed: Look  # the hint that nominated it
+    place_from: Look  # the seed; or if that has no depth, a hint in line with it that has
     looks: list[Look] = field(default_factory=list)  # the engine's verdicts
     hints: dict[Keyframe, Look | None] = field(default_factory=dict)  # its own, in each view
     misses: int = 0  # views of its place with no sign of it
@@ -68,8 +71,13 @@ class Thing:
         return [look for look in self.looks if look.candidate.logit >= 0] or [best]
 
     @property
+    def place(self) -> Place | None:
+        return self.place_from.place
+
+    @property
     def latest(self) -> Look:
-        return max(self.agreeing, key=lambda look: look.keyframe.number)
+        """With depth, if any is."""
+        return max(self.agreeing, key=lambda look: (bool(look.place), look.keyframe.number))
 
     def is_beside(self, other: Thing) -> bool:
         """Whether some view has a box for each, and so proves them two."""
@@ -151,7 +159,7 @@ class Hunt:
 
     def _examine(self, seed: Look, least: float) -> Thing:
         """Have the engine judge a hint; and if it may be right, other views of its place too."""
-        thing = Thing(seed, hints={seed.keyframe: seed})
+        thing = Thing(seed, self._in_line_with(seed), hints={seed.keyframe: seed})
         self.things.append(thing)
         self._judge(thing, seed)
         if thing.looks[0].candidate.logit < least:
@@ -166,10 +174,24 @@ class Hunt:
             is_sure = all(verdicts) and thing.presence >= self._index.engine.thresholds.found_above
             if is_sure or not any(verdicts):
                 break
+        is_unasked = all(it.keyframe is not thing.place_from.keyframe for it in thing.looks)
+        if thing.presence >= 0.5 and not thing.latest.place and is_unasked:
+            self._judge(thing, thing.place_from)  # only a view with depth can give its position
         if len(thing.looks) + thing.misses == 1:
             thing.handicap = math.log(len(self._keyframes)) / 4
         thing.is_gone = thing.presence >= 0.5 and self._has_gone(thing, witnesses)
         return thing
+
+    def _in_line_with(self, seed: Look) -> Look:
+        """For a hint with no depth, the best that may be the same object and has some."""
+        if seed.place:
+            return seed
+        views = [it for it, hints in self._hints.items() if hints and it is not seed.keyframe]
+        views.sort(key=lambda it: -self._hints[it][0].logit)
+        least = max(seed.candidate.logit - _RIVAL, self._index.least_hint)
+        looks = (look for it in views[:_MOST_WITNESSES] for look in self._looks(it))
+        fits = (it for it in looks if it.candidate.logit >= least and it.apart(seed) < 1)
+        return max(fits, key=lambda it: it.candidate.logit, default=seed)
 
     def _judge(self, thing: Thing, hint: Look) -> Look:
         self._progress.enter("verify")
@@ -197,7 +219,7 @@ class Hunt:
             fits = [
                 (look.candidate.logit - 2 * gap, look)
                 for look in self._looks(keyframe)
-                if look not in taken and (gap := look.apart(thing.seed)) < 1
+                if look not in taken and (gap := look.apart(thing.place_from)) < 1
             ]
             thing.hints[keyframe] = max(fits, key=lambda each: each[0])[1] if fits else None
         return thing.hints[keyframe]
@@ -209,20 +231,22 @@ class Hunt:
             return own is seed or (
                 is_there and overlap(own.candidate.box, seed.candidate.box) > 0.6
             )
-        if not (seed.place and thing.seed.place):
+        if not (seed.place and thing.place):
             return is_there and not seed.place  # with no depth, it may be any of them
-        return is_there and seed.place.apart(thing.seed.place) < 1
+        return is_there and seed.place.apart(thing.place) < 1
 
     def _witnesses(self, thing: Thing) -> list[_Witness]:
         """Newest first."""
         witnesses: list[_Witness] = []
-        if not (place := thing.seed.place):
+        if not (place := thing.place):
             return witnesses
         index, signs = self._index, 0
         for keyframe in reversed(self._keyframes):
             if keyframe is thing.seed.keyframe or (seen := sight(keyframe, place)) is Sight.NONE:
                 continue
             hint, listed = self._own_hint(thing, keyframe), self._hints[keyframe]
+            if seen is Sight.UNREAD and not hint:
+                continue  # something may hide it
             unlisted = listed[-1].logit if len(listed) >= index.most_hints else -math.inf
             score = hint.candidate.logit if hint else max(unlisted, index.least_hint - 2)
             angle = place.angle_from(keyframe)

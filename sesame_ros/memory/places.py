@@ -22,7 +22,8 @@ _AS_FAR, _FARTHER = 1.3, 1.8
 
 
 class Sight(Enum):
-    NONE = auto()  # out of view, hidden, too far, or without depth
+    NONE = auto()  # out of view, hidden, or too far
+    UNREAD = auto()  # in view, but with no depth, as black and shiny things often are
     FILLED = auto()  # some surface is there
     EMPTY = auto()  # the camera sees through where it was
 
@@ -47,6 +48,12 @@ class Place:
         gap = float(np.linalg.norm(self.centre - other.centre))
         blur = _BEARING * max(self.distance, other.distance)
         return gap / (DRIFT + blur + 0.3 * (self.size + other.size))
+
+    def apart_in(self, keyframe: Keyframe, box: np.ndarray) -> float:
+        """As `apart`, from a box that has no depth, were it as far off as this place."""
+        distance = (self.centre - keyframe.pose[:3, 3]) @ keyframe.pose[:3, 2]
+        other = _place_at(keyframe, box, np.full(len(_GRID), distance)) if distance > 0.1 else None
+        return self.apart(other) if other and self.is_as_large(other) else np.inf
 
     def is_as_large(self, other: Place) -> bool:
         small, large = sorted((self, other), key=lambda each: each.size)
@@ -83,13 +90,18 @@ def _area(box: np.ndarray) -> float:
 
 def place_of(keyframe: Keyframe, box: np.ndarray) -> Place | None:
     """From the nearer readings in the middle of the box, with no mask. None if there are none."""
-    places = box[:2] + _GRID * (box[2:] - box[:2])
-    metres = sample(keyframe.millimetres, places) / 1000
-    if np.count_nonzero(metres) < 4:
-        return None
+    metres = sample(keyframe.millimetres, _middle(box)) / 1000
+    return _place_at(keyframe, box, metres) if np.count_nonzero(metres) >= 4 else None
+
+
+def _middle(box: np.ndarray) -> np.ndarray:
+    return box[:2] + _GRID * (box[2:] - box[:2])
+
+
+def _place_at(keyframe: Keyframe, box: np.ndarray, metres: np.ndarray) -> Place | None:
     read = np.sort(metres[metres > 0])
     distance = float(read[len(read) // 3])
-    rays = keyframe.camera.rays(np.vstack([places, box[[[0, 1], [2, 1], [0, 3], [2, 3]]]]))
+    rays = keyframe.camera.rays(np.vstack([_middle(box), box[[[0, 1], [2, 1], [0, 3], [2, 3]]]]))
     rays = np.column_stack([rays, np.ones(len(rays))])
     size = float(np.nan_to_num(np.abs(rays[-1] - rays[-4]).max())) * distance
     kept = (metres > 0) & (np.abs(metres - distance) <= max(size / 2, 0.02))
@@ -111,8 +123,10 @@ def sight(keyframe: Keyframe, place: Place) -> Sight:
     points = (place.points - origin) @ turn
     read = sample(keyframe.millimetres, project(keyframe.camera, points)) / 1000
     beyond = (read - points[:, 2])[read > 0]
+    if len(beyond) < len(points) / 2:
+        return Sight.UNREAD
     # From behind, the object itself hides the surface that was seen.
-    if len(beyond) < len(points) / 2 or np.mean(beyond < -(place.size + DRIFT / 2)) > 0.4:
+    if np.mean(beyond < -(place.size + DRIFT / 2)) > 0.4:
         return Sight.NONE
     return (
         Sight.EMPTY if np.mean(beyond > 0.02 + 2 * depth_noise(centre[2])) > 0.7 else Sight.FILLED

@@ -68,13 +68,13 @@ class Search:
         things = sorted(hunt.things, key=lambda each: -each.presence)
         there = [each for each in things if not each.is_gone]
         # With no depth, a sighting cannot be told from the others, so it counts only alone.
-        located = [each for each in there if each.seed.place]
+        located = [each for each in there if each.place]
         there = located if located and located[0].presence >= 0.5 else there
         presence = there[0].presence if there else 0.0
         answer = Answer(self._thresholds.outcome(presence), presence, expression=phrase)
         if answer.outcome is Outcome.FOUND:
             shown = [each for each in there if each.presence >= self._thresholds.found_above]
-            shown = [each for each in shown if each.seed.place] or shown[:1]
+            shown = [each for each in shown if each.place] or shown[:1]
         else:
             shown = there[:1] if answer.outcome is Outcome.UNCERTAIN else []
         answer.instances = self._instances(shown, phrase, answer)

@@ -19,9 +19,11 @@ RED, BLUE = mug(-0.8, 0, "red"), mug(0.8, 0, "blue")
 THING = "the red thing"
 
 
-def walk(memory, solids, poses=None, drift=0.0):
+def walk(memory, solids, poses=None, drift=0.0, unread=False):
     for pose in poses or sweep():
         image, depth, _ = render(solids, pose, 160, noise=0.001)
+        if unread:  # as of a black or shiny thing
+            depth.metres[np.ptp(image, axis=2) > 100] = 0
         believed = pose.copy()
         believed[:3, 3] += drift * np.array([0.6, -0.8, 0])
         stamp = (len(memory.keyframes) + 1) * SECOND
@@ -81,6 +83,20 @@ def test_more_views_outvote_a_phantom():
     memory = remembered([RED], [pose])  # a glint makes the grey mug look red
     assert memory.search(THING).outcome is Outcome.FOUND
     walk(memory, [grey], [looking((x, -0.9, 0.5), grey.centre) for x in (-1.1, -0.9, -0.5)])
+    assert memory.search(THING).outcome is not Outcome.FOUND
+
+
+def test_a_view_with_no_depth_on_it_is_matched_with_those_that_have_some():
+    memory = walk(remembered([RED], sweep()[:1]), [RED], sweep()[1:3], unread=True)
+    (found,) = memory.search(THING).instances
+    assert position(found) == pytest.approx(RED.centre, abs=0.02) and found.placed.views > 1
+
+
+def test_a_view_with_no_depth_is_outvoted_like_any_other():
+    grey = mug(-0.8, 0, "")
+    memory = remembered([grey], [looking((x, -0.9, 0.5), grey.centre) for x in (-1.1, -0.5)])
+    walk(walk(memory, [RED], sweep()[:1]), [grey], sweep()[:3])
+    walk(memory, [RED], sweep()[1:2], unread=True)
     assert memory.search(THING).outcome is not Outcome.FOUND
 
 
