@@ -144,7 +144,9 @@ class Memory:
         self._replace(stored.keyframes, Landmarks(stored.landmarks))
 
     def clear(self) -> None:
-        self._replace((), Landmarks())
+        """Ids are not given again, since a client may still hold one."""
+        self.landmarks.forget()
+        self._replace((), self.landmarks)
 
     def _replace(self, keyframes: Iterable[Keyframe], landmarks: Landmarks) -> None:
         with self._lock:

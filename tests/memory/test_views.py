@@ -130,6 +130,14 @@ def test_it_is_not_absent_from_views_that_were_not_searched():
     assert memory.search(THING).error_code is ErrorCode.NO_IMAGE
 
 
+def test_an_id_from_before_it_was_cleared_names_no_other_object():
+    memory = remembered([RED], sweep()[:2])
+    (before,) = memory.search(THING).instances
+    memory.clear()
+    (after,) = walk(memory, [BLUE], sweep()[-2:]).search("the blue thing").instances
+    assert after.id != before.id and len(memory.landmarks.all()) == 1
+
+
 def test_at_its_limit_it_drops_repeats_before_the_only_view_of_a_place():
     memory = walk(remembered([RED], max_keyframes=8), [RED], sweep()[-1:] * 6)
     assert len(memory.keyframes) == 8 and memory.search(THING).outcome is Outcome.FOUND
