@@ -63,8 +63,8 @@ def run(args: Namespace) -> None:
         check_mask(given.mask, first)
     recording.clear(args.out)
     running = args.size, options.device, options.precision, options.threads
+    start = given if args.first_mask else _finder(args)  # first: the tracker takes fewer threads
     with load_tracker(args.tracker, bool(args.realtime), *running) as tracker:
-        start = given if args.first_mask else _finder(args)
         results = play(tracker, footage.shots(), start, args.realtime)
         states = recording.record(results, args.out, footage.length)
     recording.write_video(footage, args.out, args.realtime or footage.rate)

@@ -105,9 +105,7 @@ class TrackerSettings(CameraSettings):
     size: int = parameter(0, SIZE_HELP, 0, MAX_SIZE, fixed=True)
     device: str = parameter("auto", "auto, cpu, cuda or cuda:N", fixed=True)
     precision: str = parameter("auto", "auto, float32, bfloat16, float16 or int8", fixed=True)
-    threads: int = parameter(
-        0, "CPU threads for SAM 2; 0 leaves it to PyTorch", 0, 1024, fixed=True
-    )
+    threads: int = parameter(0, "CPU threads for SAM 2; 0: all cores but one", 0, 1024, fixed=True)
     finder: str = parameter("sesame", "the node that finds the objects", fixed=True)
     transform_wait: float = parameter(
         0.03, "seconds for which a frame's mask waits for its depth and its transform", 0.0, 1.0

@@ -1,7 +1,7 @@
 """Carrying a mask to the next frame in a few milliseconds, while SAM 2 works on an earlier one.
 
-Optical flow moves the mask. Where the flow does not explain the new frame, as at a swinging limb
-or the edge of an occluder, the object's colours decide instead.
+The mask shifts and bends as its own pixels do. Where that does not explain the new frame, as at a
+swinging limb or the edge of an occluder, the object's colours decide instead.
 """
 
 from __future__ import annotations
@@ -13,16 +13,20 @@ import numpy as np
 
 from sesame_ros.tracking.colours import Colours, bins_of
 from sesame_ros.tracking.frames import Frame
+from sesame_ros.tracking.matching import Pixels, bending, best_shift, shifts
 from sesame_ros.tracking.windows import Window
 
 MIN_PIXELS = 12
 _LONGEST_GAP = 1.5  # seconds between two frames
-_SIDE = 128
 _ZOOM_OUT = 1.6
-_SURPRISE = 14.0  # of 255: the flow's colour error at which it is no longer trusted
-_COLOUR_WEIGHT = 1.3
+# The window around the object has this many pixels a side: to shift it, to bend it, to draw it.
+_SHIFT_SIDE, _BEND_SIDE, _SIDE = 32, 64, 128
+_SHIFT_REACH, _BEND_REACH = 14, 4  # in those pixels
+_PULL = 0.012  # the cost of each pixel between a shift and the nearest guess
+_SURPRISE = 12.0  # of 255: the colour error at which a motion no longer explains a pixel
+_COLOUR_WEIGHT, _SCENERY_WEIGHT = 1.8, 6.0
 _MIN_LIKENESS = 0.4
-_MIN_AREA = 0.2  # of SAM 2's mask
+_MIN_AREA = 0.35  # of SAM 2's mask: a smaller remnant is as often a patch of the background
 _GRID = np.dstack(np.meshgrid(*[np.arange(_SIDE, dtype=np.float32)] * 2))
 
 
@@ -56,71 +60,80 @@ class Outline:
         return self.colours.likeness(bins, window.cut(other.mask, _SIDE))
 
 
-@dataclass(frozen=True)
-class _Flow:
-    start: Window  # in the earlier frame
-    end: Window
-    sources: np.ndarray  # (side, side, 2): for each pixel of `end`, where it was in `start`
-    surprise: np.ndarray  # (side, side) from 0 to 1
-    bins: np.ndarray  # the colours of `end`
-
-
-def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(values, (0, 0), sigma)
-
-
-def _measure(outline: Outline, frame: Frame) -> _Flow:
-    start = _around(outline.mask)
-    before, weights = start.cut(outline.frame.image, _SIDE), start.cut(outline.mask, _SIDE)
-    # Flow reaches only a part of the window, so that first follows the object or the camera.
-    guesses = (
-        start.centre + np.multiply(outline.velocity, frame.time - outline.frame.time),
-        frame.motion_since(outline.frame)[:2] @ (*start.centre, 1),
-    )
-    end, after = min(
-        ((window, window.cut(frame.image, _SIDE)) for window in map(start.at, guesses)),
-        key=lambda guess: cv2.norm(before, guess[1], cv2.NORM_L1, weights),
-    )
-    search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    search.setFinestScale(0)
-    search.setGradientDescentIterations(12)
-    search.setVariationalRefinementIterations(3)
-    greys = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (after, before))
-    sources = _GRID + search.calc(*greys, None)
-    expected = cv2.remap(before, sources, None, cv2.INTER_LINEAR)
-    error = _blur(cv2.cvtColor(cv2.absdiff(expected, after), cv2.COLOR_RGB2GRAY).astype("f4"), 3)
-    return _Flow(start, end, sources, 1 - np.exp(-((error / _SURPRISE) ** 2)), bins_of(after))
-
-
-def _flow(outline: Outline, frame: Frame) -> _Flow:
-    """Kept, since each mask from SAM 2 is carried over frames that the last one has crossed."""
-    box, known = Window.of(outline.mask), frame.cache.setdefault(("flow", outline.frame.time), [])
-    for flow in known:
-        if flow.start.holds(box, 0.05 * flow.start.width) and (
-            flow.start.width < 1.5 * _around(outline.mask).width
-        ):
-            return flow
-    known.append(flow := _measure(outline, frame))
-    return flow
-
-
 def carry(outline: Outline, frame: Frame) -> Outline | None:
     """The outline in a later frame. None if little is left of it, or it has other colours."""
     seconds = frame.time - outline.frame.time
     if seconds > _LONGEST_GAP or frame.image.shape != outline.frame.image.shape:
         return None
-    flow = _flow(outline, frame)
-    moved = cv2.remap(flow.start.cut(outline.mask, _SIDE), flow.sources, None, cv2.INTER_LINEAR)
-    moved, loose = moved.astype(np.float32) / 255, 0.6 * flow.surprise
-    prior = (loose * _blur(moved, 5) + (1 - loose) * _blur(moved, 0.8)).clip(0.002, 0.998)
-    colour = _COLOUR_WEIGHT * flow.surprise * _blur(outline.colours.odds(flow.bins), 1)
-    logits = np.log(prior / (1 - prior)) + colour
-    mask, inside = flow.end.paste(logits, frame.size), logits > 0
+    start = _around(outline.mask)
+    before, cover = start.cut(outline.frame.image, _SIDE), start.cut(outline.mask, _SIDE)
+    camera = frame.motion_since(outline.frame)[:2] @ (*start.centre, 1) - start.centre
+    guesses = start.centre + np.array([camera, np.multiply(outline.velocity, seconds)])
+    own = Pixels.sample(_shrunk(before, _SHIFT_SIDE), _shrunk(cover, _SHIFT_SIDE), 160)
+    end = _shifted(start, own, frame, guesses)
+    after, bend = _bent(before, cover, end, frame)
+    sources = _GRID - _sampled(bend, _GRID - bend)
+    moved = _sampled(cover, sources) / np.float32(255)
+    surprise, bins = _surprise(_sampled(before, sources), after), bins_of(after)
+    # A pixel that was beside the object, and has moved as the camera did, is scenery.
+    behind = end.at(end.centre - camera)
+    is_scenery = 1 - _surprise(behind.cut(outline.frame.image, _SIDE), after)
+    is_scenery *= behind.cut(outline.mask, _SIDE) < 128
+    loose = 0.6 * surprise
+    prior = (loose * _blur(moved, 6) + (1 - loose) * _blur(moved, 0.8)).clip(0.002, 0.998)
+    looks = _COLOUR_WEIGHT * _blur(outline.colours.odds(bins), 1) - _SCENERY_WEIGHT * is_scenery
+    logits = np.log(prior / (1 - prior)) + surprise * looks
+    mask, inside = end.paste(logits, frame.size), logits > 0
     if np.count_nonzero(mask) < max(_MIN_AREA * outline.area, MIN_PIXELS) or not inside.any():
         return None
-    if outline.colours.likeness(flow.bins, inside) < _MIN_LIKENESS:
+    if outline.colours.likeness(bins, inside) < _MIN_LIKENESS:
         return None
-    within = (_GRID - flow.sources)[inside].mean(0) * flow.start.width / _SIDE
-    velocity = (flow.end.centre - flow.start.centre + within) / seconds
-    doubt = outline.doubt + float(flow.surprise[inside].mean())
-    return replace(outline, frame=frame, mask=mask, velocity=tuple(velocity), doubt=doubt)
+    travel = end.centre - start.centre + np.array(cv2.mean(bend, cover)[:2]) * start.width / _SIDE
+    doubt = outline.doubt + float(surprise[inside].mean())
+    return replace(outline, frame=frame, mask=mask, velocity=tuple(travel / seconds), doubt=doubt)
+
+
+def _shifted(start: Window, own: Pixels, frame: Frame, guesses: np.ndarray) -> Window:
+    """The window that holds these pixels now. Of equal matches, the nearest to a guess wins."""
+    step, middle = start.width / _SHIFT_SIDE, guesses.mean(0)
+    picture = _padded(start.at(middle), frame.image, _SHIFT_SIDE, _SHIFT_REACH)
+    costs = own.costs(picture, _SHIFT_REACH).mean(0)
+    misses = shifts(_SHIFT_REACH)[:, None] - (guesses - middle) / step
+    costs += _PULL * np.linalg.norm(misses, axis=2).min(1)
+    return start.at(middle + step * best_shift(costs, _SHIFT_REACH, 0.05))
+
+
+def _bent(
+    before: np.ndarray, cover: np.ndarray, end: Window, frame: Frame
+) -> tuple[np.ndarray, np.ndarray]:
+    """The picture in `end`, and the x, y by which each pixel of `before` has moved within it."""
+    scale = _SIDE // _BEND_SIDE
+    rim = scale * _BEND_REACH
+    wide = _padded(end, frame.image, _SIDE, rim)
+    own = Pixels.sample(_shrunk(before, _BEND_SIDE), _shrunk(cover, _BEND_SIDE), 500)
+    bend = bending(own, _shrunk(wide, len(wide) // scale), _BEND_REACH)
+    return wide[rim:-rim, rim:-rim], scale * cv2.resize(bend, (_SIDE, _SIDE))
+
+
+def _surprise(expected: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """For each pixel, from 0 to 1."""
+    error = cv2.cvtColor(cv2.absdiff(expected, seen), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return 1 - np.exp(-((_blur(error, 2) / _SURPRISE) ** 2))
+
+
+def _padded(window: Window, image: np.ndarray, side: int, rim: int) -> np.ndarray:
+    return window.sized(window.size * (1 + 2 * rim / side)).cut(image, side + 2 * rim)
+
+
+def _shrunk(pixels: np.ndarray, side: int) -> np.ndarray:
+    while len(pixels) > side:  # by halves, for which OpenCV has a fast path
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return pixels
+
+
+def _sampled(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return cv2.remap(values, places, None, cv2.INTER_LINEAR)
+
+
+def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(values, (0, 0), sigma)

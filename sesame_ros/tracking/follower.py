@@ -23,7 +23,7 @@ _MIN_WINDOW = 72
 _AGREEMENT_WEIGHT = 1.0
 _HALF_LIFE = 1.0  # seconds in which a partly hidden object's remembered size halves
 _MOST_DOUBT = 1.5  # while catching up, SAM 2 looks when flow has gathered this much
-_LONGEST_STRIDE, _SHORTEST_STEP = 3.0, 0.08  # seconds, while catching up
+_LONGEST_STRIDE, _SHORTEST_STEP = 3.0, 0.15  # seconds, while catching up: for SAM 2, for flow
 _SURE_PRESENCE, _SURE_QUALITY = 2.0, 0.5
 _CERTAIN, _SAME_COLOURS = 4.5, 0.75  # below that presence, the colours must stay this alike
 
@@ -70,7 +70,7 @@ class Follower:
         """Go through these frames without SAM 2: to the last, or as far as flow is trusted."""
         for index, frame in enumerate(frames):
             lag = frames[-1].time - frame.time
-            if lag > 1 and frame.time < self.frame.time + _SHORTEST_STEP:
+            if lag and frame.time < self.frame.time + _SHORTEST_STEP:
                 continue
             if self.absence:
                 self.absence.advance(frame)

@@ -12,7 +12,7 @@ import numpy as np
 
 MAX_SIDE = 960  # larger frames are tracked at this size
 MAX_FRAMES = 64
-_MOTION_SIDE = 240
+_MOTION_SIDE = 256
 _MIN_CORNERS = 8
 
 
@@ -36,7 +36,10 @@ class Frame:
 
     @cached_property
     def _grey(self) -> np.ndarray:
-        return fitted(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY), _MOTION_SIDE)
+        grey = cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
+        while max(grey.shape) > _MOTION_SIDE:
+            grey = cv2.pyrDown(grey)
+        return grey
 
     def motion_since(self, before: Frame) -> np.ndarray:
         """(3, 3): the shift, turn and zoom that take the earlier frame's pixels to this one's."""
@@ -48,7 +51,7 @@ class Frame:
 
 
 def _similarity(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    starts = cv2.goodFeaturesToTrack(before, 80, 0.005, 12)
+    starts = cv2.goodFeaturesToTrack(before, 50, 0.005, 12)
     if starts is None or before.shape != after.shape:
         return np.eye(3)
     ends, found, _ = cv2.calcOpticalFlowPyrLK(before, after, starts, None, winSize=(13, 13))

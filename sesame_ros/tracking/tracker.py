@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import os
 import threading
 from dataclasses import dataclass
 
@@ -23,10 +25,10 @@ from sesame_ros.tracking.frames import MAX_SIDE, Buffer, Frame, fitted
 from sesame_ros.tracking.updates import MAX_OBJECTS, MAX_SIZE, MODEL, State, Update
 from sesame_ros.vision.images import check_frame
 
-_LONGEST_UNSEEN = 1.0  # seconds for which a mask stands on flow alone, if the flow is in doubt
+_LONGEST_UNSEEN = 1.5  # seconds for which a mask stands on flow alone, if the flow is in doubt
 _MOST_DOUBT = 4.0
 _CAUGHT_UP = 0.5  # seconds behind the newest frame
-_MOST_STEPS = 3  # of flow for one update
+_MOST_STEPS = 2  # of flow for one update
 _NICENESS = 4
 
 
@@ -114,7 +116,7 @@ class Tracker:
             raise failure
         for track in self._tracks.values():
             self._show(track, frame)
-        self._wake.set()  # only now, so that SAM 2's thread finds this frame's flow ready
+        self._wake.set()  # only now, so that SAM 2's thread does not delay this frame
         self._forget()
         return [_update(it, image.shape) for it in self._tracks.values() if it.shown]
 
@@ -129,7 +131,7 @@ class Tracker:
             return
         state, outline, looked = State.TRACKING, track.shown.outline, track.shown.looked
         frames = self._buffer.after(outline.frame.time)
-        for later in frames[:: -(len(frames) // (_MOST_STEPS + 1) + 1)][::-1]:
+        for later in frames[:: -max(math.ceil(len(frames) / _MOST_STEPS), 1)][::-1]:
             if (carried := carry(outline, later)) is None:
                 state = State.LOST if is_leaving(outline) else State.OCCLUDED
                 break
@@ -166,7 +168,8 @@ class Tracker:
         follower.look()
         looked = follower.frame.time
         if not frames or follower.frame is frames[-1]:  # otherwise it is still catching up
-            follower.advance(self._buffer.after(looked))
+            for _ in range(2):  # the second time, through the frames that came during the first
+                follower.advance(self._buffer.after(follower.frame.time))
         track.found = _Finding(follower.state, follower.outline, follower.frame.time, looked)
         return True
 
@@ -244,15 +247,17 @@ def load_tracker(
     if not 0 <= size <= MAX_SIZE:
         raise SesameError(f"size must be from 0 to {MAX_SIZE}, not {size}")
     options = Options(device=device, precision=precision)  # which checks them
-    runtime = Runtime.choose(options.device, options.precision)
+    runtime = Runtime.choose(options.device, options.precision).with_backend("auto", precision)
     background = live and runtime.device.type == "cpu"
+    if background and not threads:  # one core is left for the frames, which cannot wait
+        threads = max(min(torch.get_num_threads(), len(os.sched_getaffinity(0)) - 1), 1)
     if threads:
         torch.set_num_threads(threads)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     reuse_freed_memory()
     try:
-        sam = Sam2.load(model, runtime, size or SIDE_STEP * (1 if background else 2))
+        sam = Sam2(model, runtime, size or SIDE_STEP * (1 if background else 2))
         _warm_up(sam)
     except Exception as error:
         cause = as_sesame_error(error)

@@ -72,9 +72,18 @@ class Window:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_CONSTANT if is_mask else cv2.BORDER_REPLICATE,
         )
-        return cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA)
+        return (
+            part if fine == side else cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA)
+        )
 
     def paste(self, logits: np.ndarray, frame_size: np.ndarray) -> np.ndarray:
         """Square logits of this window, as a boolean mask of the frame."""
         levels = (128 + 8 * logits).clip(0, 255).astype(np.uint8)
-        return cv2.warpAffine(levels, self._to_frame(len(logits)), frame_size.tolist()) >= 128
+        mask, placing = np.zeros(frame_size[::-1], bool), self._to_frame(len(logits))
+        left, top = np.floor(self.centre - self.size / 2).clip(0, frame_size).astype(int)
+        right, bottom = np.ceil(self.centre + self.size / 2).clip(0, frame_size).astype(int)
+        if left < right and top < bottom:
+            placing[:, 2] -= left, top
+            part = cv2.warpAffine(levels, placing, (right - left, bottom - top))
+            mask[top:bottom, left:right] = part >= 128
+        return mask

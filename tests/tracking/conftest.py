@@ -9,4 +9,4 @@ def sam2():
     """The real model, at its smallest size."""
     from sesame_ros.models.sam2.model import Sam2
 
-    return Sam2.load(MODEL, Runtime.choose("cpu", "float32"), 224)
+    return Sam2(MODEL, Runtime.choose("cpu", "float32"), 224)

@@ -7,7 +7,6 @@ from blobs import BlobEngine, look_for, table
 from helpers import iou, sesame
 from rooms import looking, mug, recording, render, write_bag
 from sesame_ros.engines import loading
-from sesame_ros.models.sam2.model import Sam2
 from sesame_ros.tracking import footage, tracker
 from sesame_ros.tracking.recording import read_log, read_mask
 from sesame_ros.vision.images import write_image
@@ -15,7 +14,7 @@ from sesame_ros.vision.images import write_image
 
 @pytest.fixture(autouse=True)
 def _loaded_once(sam2, monkeypatch):
-    monkeypatch.setattr(Sam2, "load", lambda *_: sam2)
+    monkeypatch.setattr(tracker, "Sam2", lambda *_: sam2)
     monkeypatch.setattr(tracker, "_warm_up", lambda _: None)
     monkeypatch.setattr(loading, "load_engine", lambda _: BlobEngine())
 

@@ -11,8 +11,8 @@ from helpers import iou
 from scenes import backdrop, ball, board, render
 from sesame_ros.answer import Instance
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.models.sam2.model import NORMALISE
 from sesame_ros.runtime.hub import fetch
+from sesame_ros.runtime.pixels import Normaliser
 from sesame_ros.tracking.carrying import Outline, carry
 from sesame_ros.tracking.frames import MAX_FRAMES, Buffer, Frame
 from sesame_ros.tracking.tracker import Tracker, load_tracker
@@ -162,15 +162,16 @@ def test_our_steps_give_the_logits_of_transformers_own_video_loop(sam2):
     config.vision_config.backbone_feature_sizes = [[56, 56], [28, 28], [14, 14]]
     config.memory_attention_rope_feat_sizes = [14, 14]
     theirs = Sam2VideoModel.from_pretrained(fetch(MODEL), config=config).eval()
+    normalise = Normaliser.of(fetch(MODEL))
     frames = [(image[:224, :224], mask[:224, :224]) for image, mask in map(view, (90, 110, 130))]
     session = Sam2VideoInferenceSession(video_height=224, video_width=224, dtype=torch.float32)
     known = torch.from_numpy(frames[0][1].copy())[None, None]
     session.add_mask_inputs(session.obj_id_to_idx(1), 0, known.float())
     session.obj_with_new_inputs = [1]
-    theirs(session, frame=NORMALISE(frames[0][0]))
+    theirs(session, frame=normalise(frames[0][0]))
     first, recent = sam2.begin(sam2.encode(frames[0][0]), frames[0][1]), []
     for image, _ in frames[1:]:
-        expected = theirs(session, frame=NORMALISE(image))
+        expected = theirs(session, frame=normalise(image))
         readings = sam2.predict(features := sam2.encode(image), first, recent)
         prediction = max(readings, key=lambda each: each.quality)
         recent.insert(0, sam2.remember(features, prediction))

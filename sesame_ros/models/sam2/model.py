@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,14 +11,13 @@ from torch.nn import functional
 from transformers import Sam2VideoModel
 
 from sesame_ros.errors import SesameError
-from sesame_ros.models.sam2.encoder import Features, encode
+from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
+from sesame_ros.models.sam2.encoder import Features
 from sesame_ros.models.sam2.memory import Memory, MemoryAttention
 from sesame_ros.runtime.device import Runtime
-from sesame_ros.runtime.hub import fetch, load_pretrained, read_json
-from sesame_ros.runtime.pixels import Normaliser
+from sesame_ros.runtime.hub import load_pretrained
 
 SIDE_STEP = 224  # the encoder's attention windows tile a multiple of this with no padding
-NORMALISE = Normaliser((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _SURE = 10.0  # the logit that SAM 2 gives to a mask that is known
 
 
@@ -34,13 +32,17 @@ class Prediction:
 class Sam2:
     """Pictures are (side, side, 3) uint8 RGB. Call it under `torch.inference_mode`."""
 
-    def __init__(self, network: Any, runtime: Runtime, side: int) -> None:
+    def __init__(self, name: str, runtime: Runtime, side: int) -> None:
         if side % SIDE_STEP or side < SIDE_STEP:
             raise SesameError(f"SAM 2's input size must be a multiple of {SIDE_STEP}, not {side}")
+        if not is_sam2(name):
+            raise SesameError(f"{name} is not SAM 2 for video")
         self.runtime, self.side = runtime, side
+        self._still = Sam2Drawer(name, runtime, side)  # for its encoder, under any back end
+        network = load_pretrained(Sam2VideoModel, name)
+        del network.vision_encoder
         # As with SAM, the decoder is cheap and loses accuracy in half precision.
         self._network = Runtime(runtime.device, torch.float32).place(network)
-        runtime.place(network.vision_encoder, network.vision_encoder.backbone.blocks)
         runtime.place(network.memory_attention)
         cells = side // 16
         self._attend = MemoryAttention(network, cells)
@@ -48,14 +50,8 @@ class Sam2:
         grid = torch.stack(torch.meshgrid(centres, centres, indexing="xy"), 2).to(runtime.device)
         self._places = network.shared_image_embedding(grid).permute(2, 0, 1)[None]
 
-    @classmethod
-    def load(cls, name: str, runtime: Runtime, side: int) -> Sam2:
-        if (kind := read_json(fetch(name) / "config.json").get("model_type")) != "sam2_video":
-            raise SesameError(f"{name} is a {kind} model, not SAM 2 for video")
-        return cls(load_pretrained(Sam2VideoModel, name), runtime, side)
-
     def encode(self, picture: np.ndarray) -> Features:
-        return encode(self._network, self.runtime.tensor(NORMALISE(picture)[None]))
+        return Features(*self._still.encode(picture).features)
 
     def begin(self, features: Features, mask: np.ndarray) -> Memory:
         """The memory of a known mask: (side, side), from 0 to 1."""
