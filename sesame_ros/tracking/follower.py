@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from dataclasses import dataclass, replace
 
@@ -66,8 +67,11 @@ class Follower:
         """Whether it has come to a frame that SAM 2 has not seen."""
         return self.frame.time > self._looked
 
-    def advance(self, frames: list[Frame]) -> None:
-        """Go through these frames without SAM 2: to the last, or as far as flow is trusted."""
+    def advance(self, frames: list[Frame], at_least: float = math.inf) -> None:
+        """Go through these frames without SAM 2.
+
+        Once `at_least` seconds past SAM 2's last look, stop where the flow is no longer trusted.
+        """
         for index, frame in enumerate(frames):
             lag = frames[-1].time - frame.time
             if lag and frame.time < self.frame.time + _SHORTEST_STEP:
@@ -79,9 +83,10 @@ class Follower:
                 self.outline = carried
             else:
                 self._lose()
-                return self.advance(frames[index:])
-            is_long = frame.time > self._looked + _LONGEST_STRIDE
-            if lag > 1 and (is_long or (not self.absence and self.outline.doubt > _MOST_DOUBT)):
+                return self.advance(frames[index:], at_least)
+            stride = frame.time - self._looked
+            is_in_doubt = not self.absence and self.outline.doubt > _MOST_DOUBT
+            if lag > 1 and stride >= at_least and (is_in_doubt or stride > _LONGEST_STRIDE):
                 break
 
     def look(self) -> None:
@@ -133,8 +138,10 @@ class Follower:
 
     def _joined_to(self, glance: _Glance, expected: Outline) -> Outline | None:
         """The parts of SAM 2's mask that continue the expected one. None if it has jumped."""
-        drawn = glance.outline
-        if glance.prediction.presence < _CERTAIN and expected.likeness(drawn) < _SAME_COLOURS:
+        drawn, presence = glance.outline, glance.prediction.presence
+        if presence < _SURE_PRESENCE and drawn.score < _SURE_QUALITY:
+            return None
+        if presence < _CERTAIN and expected.likeness(drawn) < _SAME_COLOURS:
             return None
         shared = np.count_nonzero(drawn.mask & expected.mask)
         if shared < 0.2 * min(drawn.area, int(np.count_nonzero(expected.mask))):

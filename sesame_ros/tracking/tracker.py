@@ -25,9 +25,10 @@ from sesame_ros.tracking.frames import MAX_SIDE, Buffer, Frame, fitted
 from sesame_ros.tracking.updates import MAX_OBJECTS, MAX_SIZE, MODEL, State, Update
 from sesame_ros.vision.images import check_frame
 
-_LONGEST_UNSEEN = 1.5  # seconds for which a mask stands on flow alone, if the flow is in doubt
+_LONGEST_UNSEEN = 2.5  # seconds for which a mask stands on flow alone, if the flow is in doubt
 _MOST_DOUBT = 4.0
 _CAUGHT_UP = 0.5  # seconds behind the newest frame
+_GAIN = 3.0  # while catching up, seconds of frames to cover for each second that a look takes
 _MOST_STEPS = 2  # of flow for one update
 _NICENESS = 4
 
@@ -46,6 +47,7 @@ class _Track:
     first: Outline
     found: _Finding  # set by SAM 2's thread
     follower: Follower | None = None
+    turn: float = 0.0  # the newest frame's time, when SAM 2 last turned to it
     taken: _Finding | None = None  # the one that `shown` goes on from
     shown: _Finding | None = None
 
@@ -159,10 +161,11 @@ class Tracker:
 
     def _look_at(self, track: _Track) -> bool:
         if track.follower is None:
+            track.turn = max(self._newest, track.first.frame.time)
             tries = 1 if self._background else 2
             track.follower = Follower(self._sam, track.first, tries)
-        follower = track.follower
-        follower.advance(frames := self._buffer.after(follower.frame.time))
+        follower, took, track.turn = track.follower, self._newest - track.turn, self._newest
+        follower.advance(frames := self._buffer.after(follower.frame.time), _GAIN * took)
         if not follower.is_due:
             return False
         follower.look()

@@ -89,6 +89,35 @@ def test_it_catches_up_from_the_frame_that_was_answered(sam2):
     assert iou(updates[0].instance.mask, truth) > 0.85
 
 
+def test_a_model_that_is_seconds_late_still_catches_up(sam2, monkeypatch):
+    """Six seconds of frames arrive during each look."""
+    tracker, encode, moments = started(sam2, view(100)), sam2.encode, []
+
+    def slow_encode(picture):
+        for _ in range(12):
+            moments.append(moment := 0.5 * (len(moments) + 1))
+            tracker._buffer.append(Frame(view(100 + moment)[0], moment))
+            tracker._newest = moment
+        return encode(picture)
+
+    monkeypatch.setattr(sam2, "encode", slow_encode)
+    assert tracker._look() and tracker._look()
+    found = tracker._tracks[7].found
+    assert found.time == moments[-1]
+    assert iou(found.outline.mask, view(100 + moments[-1])[1]) > 0.85
+
+
+def test_flow_keeps_a_thin_object_that_the_camera_follows_past_a_busy_background():
+    world = np.random.default_rng(0).integers(0, 256, (30, 112, 3), np.uint8)
+    world, stick = world.repeat(8, 0).repeat(8, 1), board(10, 70)
+    outline = None
+    for step in range(8):
+        image, [truth] = render(world, [(stick, (160 + 22 * step, 120))], SIZE, 20 * step)
+        frame = Frame(image, step / 10)
+        outline = carry(outline, frame) if step else Outline.drawn(frame, truth, 1.0)
+    assert iou(outline.mask, truth) > 0.7
+
+
 def test_flow_carries_a_mask_and_gives_up_when_the_object_goes():
     image, truth = view(100)
     outline = Outline.drawn(Frame(image, 0.0), truth, 1.0)
