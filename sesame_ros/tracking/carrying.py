@@ -24,7 +24,7 @@ _SHIFT_SIDE, _BEND_SIDE, _SIDE = 32, 64, 128
 _SHIFT_REACH, _BEND_REACH = 14, 4  # in those pixels
 _PULL = 0.012  # the cost of each pixel between a shift and the nearest guess
 _SURPRISE = 12.0  # of 255: the colour error at which a motion no longer explains a pixel
-_COLOUR_WEIGHT, _SCENERY_WEIGHT = 1.8, 6.0
+_COLOUR_WEIGHT, _SCENERY_WEIGHT = 2.2, 6.0
 _MIN_LIKENESS = 0.4
 _MIN_AREA = 0.35  # of SAM 2's mask: a smaller remnant is as often a patch of the background
 _GRID = np.dstack(np.meshgrid(*[np.arange(_SIDE, dtype=np.float32)] * 2))
@@ -73,15 +73,16 @@ def carry(outline: Outline, frame: Frame) -> Outline | None:
     end = _shifted(start, own, frame, guesses)
     after, bend = _bent(before, cover, end, frame)
     sources = _GRID - _sampled(bend, _GRID - bend)
-    moved = _sampled(cover, sources) / np.float32(255)
+    moved = _sampled(cover, sources)
     surprise, bins = _surprise(_sampled(before, sources), after), bins_of(after)
     # A pixel that was beside the object, and has moved as the camera did, is scenery.
     behind = end.at(end.centre - camera)
     is_scenery = 1 - _surprise(behind.cut(outline.frame.image, _SIDE), after)
     is_scenery *= behind.cut(outline.mask, _SIDE) < 128
-    loose = 0.6 * surprise
-    prior = (loose * _blur(moved, 6) + (1 - loose) * _blur(moved, 0.8)).clip(0.002, 0.998)
-    looks = _COLOUR_WEIGHT * _blur(outline.colours.odds(bins), 1) - _SCENERY_WEIGHT * is_scenery
+    share, loose = moved / np.float32(255), 0.7 * surprise
+    prior = (loose * _blur(share, 7) + (1 - loose) * _blur(share, 0.8)).clip(0.002, 0.998)
+    odds = _blur(outline.colours.odds(bins, moved), 1)
+    looks = _COLOUR_WEIGHT * odds - _SCENERY_WEIGHT * is_scenery
     logits = np.log(prior / (1 - prior)) + surprise * looks
     mask, inside = end.paste(logits, frame.size), logits > 0
     if np.count_nonzero(mask) < max(_MIN_AREA * outline.area, MIN_PIXELS) or not inside.any():
