@@ -74,6 +74,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("walk", type=Path)
     parser.add_argument("text", help="one of queries.jsonl, with one position")
+    parser.add_argument("--ask", help="other words for it, as it appears in the first frame")
     parser.add_argument("--rate", type=float, default=7.5, help="of its frames")
     parser.add_argument("--keep", type=Path, help="a folder for the outputs")
     args, flags = parser.parse_known_args()
@@ -86,6 +87,7 @@ if __name__ == "__main__":
         for name in names:
             Path(scratch, f"{name}.jpg").symlink_to(args.walk.absolute() / f"{name}.jpg")
         out = args.keep or Path(scratch, "out")
-        if main(["track", scratch, args.text, "--out", str(out), "--fps", str(args.rate), *flags]):
+        text = args.ask or args.text
+        if main(["track", scratch, text, "--out", str(out), "--fps", str(args.rate), *flags]):
             raise SystemExit(1)
         report(walk, names, out, args.rate)
