@@ -7,6 +7,7 @@ import math
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine, Scene
 from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
+from sesame_ros.engines.several import settle
 from sesame_ros.engines.talker import Talker
 from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.replies import suggestions
@@ -48,12 +49,13 @@ class ChainEngine(Engine):
         answer = Answer(self.thresholds.outcome(presence), presence, expression=thing)
         if answer.outcome is not Outcome.ABSENT:
             answer.instances = self._segment(scene, thing, presence, progress)
+            settle(answer)
         if presence < 0.5:
             denial = self.talker.say(scene, _QUESTION.format(thing=thing), progress)
             for phrase in map(with_article, suggestions(denial, thing)[:MAX_SUGGESTIONS]):
                 chance = self._presence(scene, phrase, progress)
                 if not answer.alternatives and chance >= self.thresholds.suggest_above:
-                    answer.alternatives = self._segment(scene, phrase, chance, progress)
+                    answer.alternatives = self._segment(scene, phrase, chance, progress)[:1]
         elif not answer.instances:
             answer.outcome = Outcome.UNCERTAIN
             answer.warnings.append("the first model sees it, but the second drew no mask")
@@ -70,6 +72,4 @@ class ChainEngine(Engine):
         self, scene: Scene, thing: str, score: float, progress: Progress
     ) -> list[Instance]:
         reply = likeliest(self.segmenter.look_for(scene, [thing], progress)[0], with_seg=True)
-        return [
-            Instance(thing, score, mask) for mask in self.segmenter.masks(scene, reply, progress)
-        ]
+        return self.segmenter.instances(scene, thing, reply, score, progress)

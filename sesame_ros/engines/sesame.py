@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
+from sesame_ros.engines import several
 from sesame_ros.engines.base import Engine, Scene
 from sesame_ros.errors import SesameError
 from sesame_ros.language.command import Command, Kind
@@ -106,6 +107,27 @@ class SesameEngine(Engine):
         prompts = self.model.prompts(torch.stack(reply.seg_states), states, image)
         return [mask for mask in self.model.sam.masks(image, prompts) if mask.any()]
 
+    def instances(
+        self, scene: Scene, thing: str, reply: Reply, presence: float, progress: Progress
+    ) -> list[Instance]:
+        """The object of `reply`, then, if it is surely there, the others that fit `thing` too."""
+        found = [Instance(thing, presence, mask) for mask in self.masks(scene, reply, progress)]
+        if len(found) != 1 or presence < self.thresholds.found_above:
+            return found
+        return several.with_sides(found[0], self._sides(scene, thing, presence, progress))
+
+    def _sides(
+        self, scene: Scene, thing: str, presence: float, progress: Progress
+    ) -> list[Instance]:
+        """A [SEG] gives one mask, so the model is asked for the one on each side."""
+        phrases = several.sides_of(thing)
+        return [
+            Instance(thing, min(presence, chance), mask)
+            for replies in (self.look_for(scene, phrases, progress) if phrases else [])
+            if (chance := self.presence(replies)) >= self.thresholds.found_above
+            for mask in self.masks(scene, likeliest(replies, with_seg=True), progress)
+        ]
+
     def look_for(self, scene: Scene, things: list[str], progress: Progress) -> list[list[Reply]]:
         """For each thing, the likeliest ways to answer whether it is there."""
         template = WORDINGS[self.manner.wording].questions[0]
@@ -127,18 +149,20 @@ class SesameEngine(Engine):
         progress.enter("see")
         if query.raw or command.kind is not Kind.FIND:
             return self._converse(scene, query, command, progress)
-        replies = self.look_for(scene, [command.expression], progress)[0]
+        thing = command.expression
+        replies = self.look_for(scene, [thing], progress)[0]
         presence = self.presence(replies)
-        outcome, masks = self.thresholds.outcome(presence), []
+        outcome, found = self.thresholds.outcome(presence), []
         if outcome is not Outcome.ABSENT:
-            masks = self.masks(scene, likeliest(replies, with_seg=True), progress)
-        if presence >= 0.5 and not masks:
+            pointing = likeliest(replies, with_seg=True)
+            found = self.instances(scene, thing, pointing, presence, progress)
+        if presence >= 0.5 and not found:
             outcome, presence = Outcome.ABSENT, min(1 - presence, _JUST_BELOW_HALF)
-        answer = Answer(outcome, presence, expression=command.expression)
-        answer.instances = [Instance(command.expression, presence, mask) for mask in masks]
+        answer = Answer(outcome, presence, expression=thing, instances=found)
+        several.settle(answer)
         if presence < 0.5:
             denial = self.model.lmm.text(likeliest(replies, with_seg=False).ids)
-            answer.alternatives = self._verified(scene, denial, command.expression, progress)
+            answer.alternatives = self._verified(scene, denial, thing, progress)
         answer.reply = spoken(answer)
         return answer
 
