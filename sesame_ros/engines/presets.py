@@ -108,10 +108,17 @@ class SesamePreset(Preset):
 
         return load_sesame(name, self.checkpoint, options, runtime)
 
-    def load_sam(self, runtime: Runtime) -> Sam:
+    def load_sam(self, runtime: Runtime) -> Sam | Sam2Drawer:
         from sesame_ros.models.sesame.trained import load_base_sam
 
         return load_base_sam(self.checkpoint, runtime)
+
+    def caveats(self) -> list[str]:
+        from sesame_ros.models.sesame.trained import MANIFEST, read_manifest
+
+        folder = Path(self.checkpoint)
+        chooses = (folder / MANIFEST).exists() and read_manifest(folder)[0].projection == "choice"
+        return CascadePreset().caveats() if chooses else []
 
 
 @dataclass
@@ -127,7 +134,7 @@ class ChainPreset(Preset):
         segmenter = load_sesame(name, self.checkpoint, options, runtime)  # TensorRT builds first
         return ChainEngine(name, Talker.load(self, options, runtime), segmenter)
 
-    def load_sam(self, runtime: Runtime) -> Sam:
+    def load_sam(self, runtime: Runtime) -> Sam | Sam2Drawer:
         return SesamePreset(self.checkpoint).load_sam(runtime)
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,14 +16,19 @@ from sesame_ros.engines import several
 from sesame_ros.engines.base import Engine, Scene
 from sesame_ros.errors import SesameError
 from sesame_ros.language.command import Command, Kind
+from sesame_ros.language.expression import Expression
 from sesame_ros.language.prompts import WORDINGS, fill
 from sesame_ros.language.replies import is_denial, suggestions
 from sesame_ros.language.speech import spoken, with_article
-from sesame_ros.models.lmm.generation import Generator, Prefix, Reply
+from sesame_ros.models.lmm.generation import FORK_HORIZON, Generator, Prefix, Reply
 from sesame_ros.models.lmm.model import SEG
-from sesame_ros.models.sam.model import SamImage
+from sesame_ros.models.sam.model import Sam
 from sesame_ros.models.sam.tensorrt import accelerate, prepare
+from sesame_ros.models.sam2.drawer import is_sam2
 from sesame_ros.models.sesame import trained
+from sesame_ros.models.sesame.choice import ChoiceProjection, Objects
+from sesame_ros.models.sesame.chooser import Candidates
+from sesame_ros.models.sesame.cues import read_cues
 from sesame_ros.models.sesame.model import Sesame
 from sesame_ros.models.sesame.release import is_release, load_release
 from sesame_ros.options import Options
@@ -34,6 +40,9 @@ from sesame_ros.runtime.quantize import BITS
 FORKS = 3
 MAX_FIND_TOKENS = 64
 MAX_SUGGESTIONS = 2
+MAX_INSTANCES = 8
+# How likely another object must be, as a share of the likeliest, to count as an instance.
+_RIVAL, _ONE_OF_MANY = 0.7, 0.25
 _SUREST = 0.98  # forks below a few percent are not followed, so no more can be known
 _JUST_BELOW_HALF = 0.499
 
@@ -46,6 +55,9 @@ class Manner:
     max_tokens: int = 512
     presence_scale: float = 1.0
     presence_shift: float = 0.0
+    # The tokens within which it commits to yes or no. With more than it needs, a bare "No." is
+    # likelier than any one correction, and no correction is offered.
+    horizon: int = FORK_HORIZON
 
 
 def seg_log_odds(replies: list[Reply]) -> float:
@@ -61,24 +73,30 @@ class SesameEngine(Engine):
     def __init__(self, name: str, runtime: Runtime, model: Sesame, manner: Manner) -> None:
         super().__init__(name, runtime)
         self.model, self.manner, self.generator = model, manner, Generator(model.lmm)
-        self._stream = torch.cuda.Stream(runtime.device) if runtime.device.type == "cuda" else None
+        overlaps = runtime.device.type == "cuda" and isinstance(model.sam, Sam)
+        self._stream = torch.cuda.Stream(runtime.device) if overlaps else None
 
     def tune(self, options: Options) -> None:
         super().tune(options)
-        if options.uses_tensorrt:
+        if options.uses_tensorrt and isinstance(self.model.sam, Sam):
             accelerate(self.model.sam)
         if options.compile:
             self.generator.compile()
 
     def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
-        return {
+        networks: dict[str, Callable[[], object]] = {
             "tower": lambda: self.model.lmm.image_prompt(image),
             "sam": lambda: self.model.sam.encode(image),
         }
+        if isinstance(projection := self.model.projection, ChoiceProjection):
+            networks["detector"] = lambda: projection.candidates(image)
+        return networks
 
     def _encode(self, scene: Scene, progress: Progress) -> None:
         self.prefix(scene, progress)
         self._sam_image(scene, progress)
+        if isinstance(self.model.projection, ChoiceProjection):
+            _candidates(scene, self.model.projection)
 
     def prefix(self, scene: Scene, progress: Progress) -> Prefix:
         def compute() -> Prefix:
@@ -90,7 +108,7 @@ class SesameEngine(Engine):
 
         return scene.once("prefix", compute)
 
-    def _sam_image(self, scene: Scene, progress: Progress) -> SamImage:
+    def _sam_image(self, scene: Scene, progress: Progress) -> Any:
         progress.check()
         return scene.once("sam", lambda: self.model.sam.encode(scene.image))
 
@@ -98,21 +116,53 @@ class SesameEngine(Engine):
         """One for each [SEG], leaving out the empty ones."""
         if not reply.seg_states:
             return []
+        image = self._ready_to_draw(scene, progress)
+        if isinstance(self.model.projection, ChoiceProjection):
+            chosen = self._choose(scene, reply, 1.0, progress)
+            masks = [self.model.sam.draw(image, objects[0][0]) for objects in chosen]
+        else:
+            states = self.prefix(scene, progress).image_states
+            masks = self.model.masks(torch.stack(reply.seg_states), states, image)
+        return [mask for mask in masks if mask.any()]
+
+    def _ready_to_draw(self, scene: Scene, progress: Progress) -> Any:
         progress.enter("segment")
-        image, states = self._sam_image(scene, progress), self.prefix(scene, progress).image_states
+        image = self._sam_image(scene, progress)
         if self._stream:
             current = torch.cuda.current_stream(self.runtime.device)
             current.wait_stream(self._stream)
             image.features.record_stream(current)
-        prompts = self.model.prompts(torch.stack(reply.seg_states), states, image)
-        return [mask for mask in self.model.sam.masks(image, prompts) if mask.any()]
+        return image
+
+    def _choose(
+        self, scene: Scene, reply: Reply, least: float, progress: Progress
+    ) -> Iterator[Objects]:
+        """What each [SEG] may mean. The reply is read again, to watch where the LMM looks."""
+        projection, prefix = self.model.projection, self.prefix(scene, progress)
+        assert isinstance(projection, ChoiceProjection)
+        candidates, wording = _candidates(scene, projection), WORDINGS[self.manner.wording]
+        for index, id_ in enumerate(reply.ids):
+            if id_ == self.model.lmm.seg_id:
+                progress.check()
+                exchange = reply.asked, reply.ids[:index]
+                cues = read_cues(self.generator, prefix, [exchange], wording)
+                yield projection.objects(cues, candidates, prefix.image_states, least)
 
     def instances(
         self, scene: Scene, thing: str, reply: Reply, presence: float, progress: Progress
     ) -> list[Instance]:
         """The object of `reply`, then, if it is surely there, the others that fit `thing` too."""
+        is_sure = presence >= self.thresholds.found_above
+        if is_sure and reply.seg_states and isinstance(self.model.projection, ChoiceProjection):
+            image = self._ready_to_draw(scene, progress)
+            least = _ONE_OF_MANY if Expression.parse(thing).is_plural else _RIVAL
+            drawn = [
+                Instance(thing, presence * share, self.model.sam.draw(image, box))
+                for box, share in next(self._choose(scene, reply, least, progress))[:MAX_INSTANCES]
+            ]
+            return several.distinct([instance for instance in drawn if instance.mask.any()])
         found = [Instance(thing, presence, mask) for mask in self.masks(scene, reply, progress)]
-        if len(found) != 1 or presence < self.thresholds.found_above:
+        if len(found) != 1 or not is_sure:
             return found
         return several.with_sides(found[0], self._sides(scene, thing, presence, progress))
 
@@ -138,6 +188,7 @@ class SesameEngine(Engine):
             FORKS,
             stop_at_seg=True,
             check=progress.check,
+            horizon=self.manner.horizon,
         )
 
     def presence(self, replies: list[Reply]) -> float:
@@ -175,6 +226,7 @@ class SesameEngine(Engine):
             self.manner.max_tokens,
             0 if command.kind is Kind.QUESTION and not query.raw else FORKS,
             check=progress.check,
+            horizon=self.manner.horizon,
         )[0]
         text, presence = self.model.lmm.text(replies[0].ids), self.presence(replies)
         answer = Answer(Outcome.REPLY, reply=text, expression=command.expression)
@@ -212,6 +264,10 @@ class SesameEngine(Engine):
         return []
 
 
+def _candidates(scene: Scene, projection: ChoiceProjection) -> Candidates:
+    return scene.once("candidates", lambda: projection.candidates(scene.image))
+
+
 def likeliest(replies: list[Reply], with_seg: bool) -> Reply:
     """The likeliest reply of that sort, or failing that, of any."""
     return max(replies, key=lambda reply: (bool(reply.seg_states) == with_seg, reply.probability))
@@ -219,9 +275,12 @@ def likeliest(replies: list[Reply], with_seg: bool) -> Reply:
 
 def load_sesame(name: str, checkpoint: str, options: Options, runtime: Runtime) -> SesameEngine:
     folder, bits = fetch(checkpoint), BITS[options.quantize]
+    has_sam2 = has_towers = False
     if (folder / trained.MANIFEST).exists():
         base, manifest = trained.read_manifest(folder)
         load, manner, lmm = trained.load_trained, Manner(**manifest["manner"]), fetch(base.lmm)
+        has_sam2 = not is_release(lmm) and is_sam2(base.sam)
+        has_towers = has_sam2 or base.projection == "choice"
     elif is_release(folder):
         load, manner, lmm = load_release, Manner(), folder
     else:
@@ -231,8 +290,13 @@ def load_sesame(name: str, checkpoint: str, options: Options, runtime: Runtime) 
         )
     if is_release(lmm) and runtime.device.type == "cpu" and options.precision == "auto":
         runtime = Runtime(runtime.device, torch.float32)  # the precision that it is verified in
-    if options.uses_tensorrt:  # a build takes gigabytes, so it goes before the LMM
-        prepare(trained.load_base_sam(checkpoint, runtime))
+    if options.uses_tensorrt and not has_sam2:  # a build takes gigabytes, so before the LMM
+        sam = trained.load_base_sam(checkpoint, runtime)
+        assert isinstance(sam, Sam)
+        prepare(sam)
+        del sam
         release_memory()
-    model = load(folder, runtime, bits, options.tower, options.whole_frame)
+    backend = "tensorrt" if options.uses_tensorrt else options.backend
+    placed = runtime.with_backend(backend, options.precision) if has_towers else runtime
+    model = load(folder, placed, bits, options.tower, options.whole_frame)
     return SesameEngine(name, runtime, model, manner)

@@ -1,3 +1,3 @@
-# SESAME on SmolVLM-256M and SAM ViT-B, trained by the recipe of the same name.
+# SESAME on SmolVLM-256M, which chooses among a detector's boxes for SAM 2 to draw.
 engine: sesame
 checkpoint: sesame-small

@@ -52,6 +52,7 @@ def restore(out: Path, recipe: SesameRecipe, student: Student, optimiser: Any) -
             f"{_precision(student)}: resume it as it began, or choose another --out"
         )
     now, validation = asdict(recipe), state["recipe"]["validation"]
+    state["recipe"]["base"].setdefault("detector", recipe.base.detector)  # 0.2 had none
     changed = [
         k for k, v in state["recipe"].items() if now.get(k) != v and k not in _FREE_TO_CHANGE
     ]

@@ -19,11 +19,12 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from sesame_ros.errors import DataError, SesameError
+from sesame_ros.models.sesame.choice import ChoiceProjection
 from sesame_ros.models.sesame.projections import BoxProjection
 from sesame_ros.models.sesame.trained import MANIFEST
 from sesame_ros.runtime.device import Runtime, reuse_freed_memory
 from sesame_ros.runtime.hub import read_json
-from sesame_training import checkpoint, refit
+from sesame_training import checkpoint, choosing, refit
 from sesame_training.cache import TensorCache
 from sesame_training.data.own_answers import own_answers
 from sesame_training.frozen import FrozenFeatures
@@ -79,7 +80,8 @@ class Run:
             ask = partial(own_answers, student.model.lmm, self.frozen, answers)
             self.mixture = Mixture(recipe, data, ask, self.validator.withheld)
         # Read now, so that bad data fails early.
-        self.to_refit = refit.true_entries(recipe, data, self.mixture.held_out)
+        chooses = student.base.projection == "choice"
+        self.to_refit = refit.true_entries(recipe, data, self.mixture.held_out, chooses)
         self.optimiser = student.optimiser()
         self.first_step = checkpoint.restore(out, recipe, student, self.optimiser)
         self.objective = accelerator.prepare(Objective(student.model, self.frozen, recipe))
@@ -142,12 +144,22 @@ class Run:
             log.info("Step %d, on %s: %s", step, self.validator.split, scores)
         return scores
 
+    def _refit(self) -> None:
+        projection, wanted = self.student.model.projection, self.recipe.refit
+        reading = self.student.model.lmm, self.frozen, self.recipe, self.to_refit
+        self.student.learning(False)
+        torch.manual_seed(self.recipe.seed)
+        if wanted.sources and wanted.epochs and isinstance(projection, BoxProjection):
+            refit.fit(projection, list(refit.record(*reading)), wanted)
+        if isinstance(projection, ChoiceProjection):
+            lessons = list(choosing.read_lessons(*reading))
+            choosing.fit_chooser(
+                projection.chooser, lessons, wanted.choice_epochs, wanted.learning_rate
+            )
+
     def _finish(self, board: Any) -> None:
-        model, recipe = self.student.model, self.recipe
-        if self.to_refit and isinstance(model.projection, BoxProjection):
-            self.student.learning(False)
-            photos = list(refit.record(model.lmm, self.frozen, recipe, self.to_refit))
-            refit.fit(model.projection, photos, recipe.refit, recipe.seed)
+        model = self.student.model
+        self._refit()
         # Score the weights as they will be stored.
         model.load_state_dict(self.student.heads(), strict=False)
         scores = self._validate(board, self.recipe.steps)

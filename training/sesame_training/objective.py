@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from sesame_ros.models.lmm.model import ImagePrompt, Lmm, branching_mask
+from sesame_ros.models.sam.model import Sam
 from sesame_ros.models.sesame.model import Sesame
 from sesame_ros.models.sesame.projections import BoxProjection
 from sesame_training.frozen import FrozenFeatures
@@ -128,9 +129,11 @@ class Objective(nn.Module):
         if truth.corners is None:
             return
         if isinstance(projection, BoxProjection):
-            box_loss, box = point_at(projection, state, image_states, truth.corners.to(sam.device))
+            box_loss, box = point_at(
+                projection, state, image_states, truth.corners.to(state.device)
+            )
             terms["box"].append(box_loss)
-        if truth.mask is None or not with_mask:
+        if truth.mask is None or not with_mask or not isinstance(sam, Sam):
             return
         image = self._frozen.sam(item.photo)
         prompt = projection(state) if box is None else sam.box_prompts(image, box)

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss, masks_to_boxes
 
 from sesame_ros.errors import DataError
 from sesame_ros.models.sesame.projections import BoxProjection
+from sesame_ros.vision.images import read_header
 from sesame_training.sources import Exchange
+
+
+def corners_in(photo: Path, boxes: Sequence[Sequence[float]]) -> torch.Tensor:
+    """x, y, width, height in pixels -> (n, 4) corners, as fractions of the photo."""
+    width, height, _ = read_header(photo)
+    corners = torch.tensor([[x, y, x + w, y + h] for x, y, w, h in boxes])
+    return (corners / torch.tensor([width, height] * 2)).float().clamp(0, 1)
 
 
 class Truth:
     """`mask` is None where there is only a box, and `corners` where the mask is empty."""
 
     def __init__(self, photo: Path, exchange: Exchange) -> None:
-        with Image.open(photo) as opened:
-            width, height = opened.size
-            if opened.getexif().get(0x0112, 1) > 4:  # read_image turns it on its side
-                width, height = height, width
+        width, height, _ = read_header(photo)
         self.mask: torch.Tensor | None = None
         self.ignore: np.ndarray | None = None
         x, y, w, h = exchange.box or (0, 0, 0, 0)

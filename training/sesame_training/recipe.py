@@ -66,16 +66,21 @@ class Losses:
 
 @dataclass
 class Refit:
-    """After the last step, the box projection learns on alone, from every true question here."""
+    """After the last step, the projection learns on alone, from every true question here."""
 
-    sources: list[Source] = field(default_factory=list)  # empty: no refit
-    epochs: int = 25
+    # Empty: no refit of the box projection, and the choice projection takes the mixture's.
+    sources: list[Source] = field(default_factory=list)
+    photos_per_source: int = 0  # those with the most questions; 0: all
+    epochs: int = 25  # of the box projection; 0 keeps it as it is
+    choice_epochs: int = 8  # of the choice projection's chooser
     learning_rate: float = 3e-3
     weight_decay: float = 0.3
     dropout: float = 0.5  # of the image's states: a few hundred photos are soon learned by heart
 
     def __post_init__(self) -> None:
-        require_positive(self, "epochs", "learning_rate")
+        require_positive(self, "choice_epochs", "learning_rate")
+        if min(self.epochs, self.photos_per_source) < 0:
+            raise ValueError("epochs and photos_per_source must be 0 or more")
         if not 0 <= self.dropout < 1 or self.weight_decay < 0:
             raise ValueError("dropout must be from 0 to below 1, and weight_decay 0 or more")
 
@@ -125,15 +130,18 @@ class SesameRecipe:
 
     def __post_init__(self) -> None:
         require_positive(
-            self, "steps", "batch", "accumulation", "questions_per_photo", "masks_per_photo",
+            self, "batch", "accumulation", "questions_per_photo", "masks_per_photo",
             "max_text_tokens", "max_reply_tokens", "learning_rate", "checkpoint_every",
         )  # fmt: skip
         require_positive(self.validation, "every")
-        if self.mask_share != 1 and not (self.base.projection == "box" and 0 < self.mask_share < 1):
+        if self.steps or not self.refit.sources:  # 0 goes straight to the refit
+            require_positive(self, "steps")
+        has_boxes = self.base.projection != "token"
+        if self.mask_share != 1 and not (has_boxes and 0 < self.mask_share < 1):
             raise ValueError("mask_share must be 1, or with the box projection, from 0 to 1")
-        if self.refit.sources and self.base.projection != "box":
-            raise ValueError("refit is for the box projection")
-        if not any(source.weight for source in self.mixture):
+        if self.refit.sources and not has_boxes:
+            raise ValueError("refit is for the box projection, and the choice projection")
+        if self.steps and not any(source.weight for source in self.mixture):
             raise ValueError("the mixture has no source with a weight above 0")
 
 

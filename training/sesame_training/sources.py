@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +38,11 @@ class Entry:
     sample: Sample | None = None
     box: list[float] | None = None
     turns: list[Turn] | None = None
+    fitting: list[list[float]] | None = None  # the box of each object that a class name fits
+
+    @property
+    def boxes(self) -> Sequence[Sequence[float]]:
+        return self.sample.boxes if self.sample else self.fitting or [*filter(None, [self.box])]
 
     def worded(self, wording: Wording, rng: random.Random) -> Exchange:
         if self.turns:
@@ -58,8 +63,13 @@ class Entry:
         return Exchange([(question, [answer])], False)
 
 
-def read_source(source: Source, data: Path, seed: int) -> Iterator[list[Entry]]:
-    """One list for each of the source's datasets."""
+def read_source(
+    source: Source, data: Path, seed: int, every_object: bool = False
+) -> Iterator[list[Entry]]:
+    """One list for each of the source's datasets.
+
+    `every_object` keeps the class names that fit several boxes, and those of any listed photo.
+    """
     path, photos = data / source.path, data / source.photos
     # An export in another layout, such as Roboflow's or CVAT's, serves for annotations.json.
     is_export = source.kind == "semantic" and source.path == "annotations.json"
@@ -82,9 +92,10 @@ def read_source(source: Source, data: Path, seed: int) -> Iterator[list[Entry]]:
             if source.kind == "class_boxes":
                 own = {sample.photo for sample in datasets.load(data, [name], "train")}
                 yield [
-                    Entry(each.photo, True, str(each.expression), box=each.boxes[0])
+                    Entry(each.photo, True, str(each.expression), box=boxes[0], fitting=boxes)
                     for each in from_box_lists(path, known[name], seed)
-                    if len(each.boxes) == 1 and each.photo in own
+                    if (boxes := each.boxes)
+                    and (every_object or (len(boxes) == 1 and each.photo in own))
                 ]
                 continue
             if source.kind == "unrelated":

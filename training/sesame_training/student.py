@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ import torch
 from peft import LoraConfig, get_peft_model
 
 from sesame_ros.errors import DataError
+from sesame_ros.models.sam.model import Sam
 from sesame_ros.models.sesame import trained
+from sesame_ros.runtime.checkpoints import open_shard
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch
 from sesame_training.recipe import SesameRecipe
@@ -28,13 +31,21 @@ class Student:
         manifest: dict[str, Any] = {"heads": [], "has_adapter": False}
         if continues := (start / trained.MANIFEST).exists():
             self.base, manifest = trained.read_manifest(start)
-        self.model = model = trained.build(self.base, runtime)
         self._inherited: list[str] = manifest["heads"]
+        if refines := recipe.base.projection == "choice" != self.base.projection:
+            if self.base.projection != "box":
+                raise DataError(f"choice builds on the box projection, which {start} lacks")
+            self.base = replace(recipe.base, lmm=self.base.lmm, tower=self.base.tower)
+            self._inherited = [name for name in self._inherited if not name.startswith("sam.")]
+        self.model = model = trained.build(self.base, runtime)
         lmm = model.lmm
         tables = [lmm.decoder.get_input_embeddings(), lmm.head] * (recipe.embeddings == "all")
         for table in tables:
             table.float()
-        if continues:
+        if refines:
+            kept = open_shard(start / trained.HEADS)
+            model.load_state_dict({name: kept[name] for name in self._inherited}, strict=False)
+        elif continues:
             trained.load_heads(model, start)
         model.requires_grad_(False)
         if manifest["has_adapter"]:
@@ -53,8 +64,9 @@ class Student:
                 raise DataError(f"lora.targets: {error}") from error
         for part in filter(None, [model.projection, lmm.new_token, *tables]):
             part.requires_grad_(True)
-        for name, parameter in model.sam.mask_decoder.named_parameters():
-            parameter.requires_grad_(recipe.decoder_rate > 0 and not name.startswith(_UNUSED))
+        if isinstance(model.sam, Sam):
+            for name, parameter in model.sam.mask_decoder.named_parameters():
+                parameter.requires_grad_(recipe.decoder_rate > 0 and not name.startswith(_UNUSED))
         if recipe.gradient_checkpointing:
             lmm.decoder.gradient_checkpointing_enable({"use_reentrant": False})
         self.learning(False)

@@ -15,6 +15,7 @@ from sesame_ros.data.samples import Sample, by_photo
 from sesame_ros.engines.base import Scene
 from sesame_ros.engines.sesame import Manner, SesameEngine
 from sesame_ros.evaluation import controls
+from sesame_ros.models.sam.model import Sam
 from sesame_ros.models.sesame.model import Sesame
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.vision.images import read_image
@@ -54,6 +55,8 @@ class Validator:
     def __init__(self, recipe: SesameRecipe, data: Path) -> None:
         wanted = recipe.validation
         self.manner = Manner(recipe.wording, recipe.max_reply_tokens)
+        if recipe.wording == "brief":  # its first word says yes or no
+            self.manner.horizon = 1
         self.split = "held-out photos" if wanted.hold_out else wanted.split
         self.samples: list[Sample] = []
         if wanted.limit and wanted.hold_out:
@@ -73,7 +76,8 @@ class Validator:
 
         def scene_of(photo: Path) -> Scene:
             prefix = engine.generator.prefix(frozen.prompt(photo))
-            return Scene(read_image(photo), {"prefix": prefix, "sam": frozen.sam(photo)})
+            cached = {"sam": frozen.sam(photo)} if isinstance(model.sam, Sam) else {}
+            return Scene(read_image(photo), {"prefix": prefix, **cached})
 
         with torch.inference_mode():
             probe = controls.probe(engine, self.samples, scene_of)

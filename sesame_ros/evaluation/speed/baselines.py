@@ -97,7 +97,5 @@ def generate_uncached(
     encoded, masks = model.sam.encode(image), []
     if seg_states:
         image_states = torch.stack([inputs, states], 1)[: len(prompt.ids)][prompt.is_image]
-        masks = model.sam.masks(
-            encoded, model.prompts(torch.stack(seg_states), image_states, encoded)
-        )
+        masks = model.masks(torch.stack(seg_states), image_states, encoded)
     return ids[len(question) :], masks

@@ -20,6 +20,7 @@ from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.speed import baselines, random_7b
 from sesame_ros.evaluation.speed.efficiency import encoder_efficiency, now
 from sesame_ros.language.prompts import WORDINGS, fill
+from sesame_ros.models.sam.model import Sam
 from sesame_ros.runtime.progress import Progress
 
 Case = tuple[np.ndarray, Sequence[str]]  # a photo; the query on a new frame, then the follow-ups
@@ -71,7 +72,8 @@ def _baseline(engine: Engine, fixed: bool) -> tuple[str, Callable[[np.ndarray, s
     if not isinstance(engine, SesameEngine):
         return baselines.STOCK, baselines.stock_passes(engine.runtime.device)
     tokens = random_7b.REPLY_TOKENS if fixed else min(engine.manner.max_tokens, MAX_FIND_TOKENS)
-    engine.model.sam.accelerated = None
+    if isinstance(engine.model.sam, Sam):
+        engine.model.sam.accelerated = None
     return baselines.ORIGINAL, lambda image, text: baselines.generate_uncached(
         engine.model, image, _question(engine, text), tokens
     )

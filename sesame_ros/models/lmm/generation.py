@@ -40,8 +40,9 @@ class Reply:
     visible: list[int]  # its own slots in the cache
     ids: list[int] = field(default_factory=list)
     seg_states: list[torch.Tensor] = field(default_factory=list)
-    probability: float = 1.0  # of its first FORK_HORIZON tokens
+    probability: float = 1.0  # of its tokens within the horizon
     finished: bool = False  # it ended by itself, not at the token limit
+    asked: list[int] = field(default_factory=list)  # the question's ids
 
 
 def _rounded_up(size: int, step: int, sizes: Sequence[int] = ()) -> int:
@@ -149,15 +150,16 @@ class Generator:
         forks: int = 0,
         stop_at_seg: bool = False,
         check: Callable[[], None] = lambda: None,
+        horizon: int = FORK_HORIZON,
     ) -> list[list[Reply]]:
-        """For each question its greedy reply, then up to `forks` that open with other words.
+        """For each question its greedy reply, then up to `forks` that differ within `horizon`.
 
         `check` runs between tokens, and stops the work by raising.
         """
         states, used = self.read(prefix, questions), len(prefix.prompt.ids)
         replies = []
         for index, question in enumerate(questions):
-            replies.append([Reply(index, list(range(used, used + len(question))))])
+            replies.append([Reply(index, list(range(used, used + len(question))), asked=question)])
             used += len(question)
         active = [family[0] for family in replies]
         for step in range(max_tokens):
@@ -171,11 +173,11 @@ class Generator:
                 family, branches = replies[reply.question], [(reply, ids[0], chances[0])]
                 for id_, chance in zip(ids[1:], chances[1:], strict=True):
                     likely = reply.probability * chance >= MIN_FORK_PROBABILITY
-                    if step < FORK_HORIZON and likely and len(family) <= forks:
+                    if step < horizon and likely and len(family) <= forks:
                         family.append(replace(reply))
                         branches.append((family[-1], id_, chance))
                 for branch, id_, chance in branches:
-                    branch.probability *= chance if step < FORK_HORIZON else 1
+                    branch.probability *= chance if step < horizon else 1
                     self._append(branch, id_, state, stop_at_seg or branch is not family[0])
                     active += [] if branch.finished else [branch]
             if not active or step == max_tokens - 1:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -113,6 +114,26 @@ class Lmm(nn.Module, ABC):
         # By position: transformers renamed the cache argument within version 5.
         output = self.decoder(None, mask, positions, cache, embeddings, use_cache=cache is not None)
         return output.last_hidden_state
+
+    @contextmanager
+    def watching(self, prompt: ImagePrompt) -> Iterator[list[torch.Tensor]]:
+        """Collects each layer's attention to the image: (heads, tokens read, image tokens)."""
+        layers: list[torch.Tensor] = []
+        columns, config = prompt.is_image.nonzero()[:, 0], self.decoder.config
+        hooks = [
+            layer.self_attn.register_forward_hook(
+                lambda _module, _inputs, output: layers.append(output[1][0, :, :, columns])
+            )
+            for layer in self.decoder.layers
+        ]
+        # The fused kernels never form the weights.
+        usual, config._attn_implementation = config._attn_implementation, "eager"
+        try:
+            yield layers
+        finally:
+            config._attn_implementation = usual
+            for hook in hooks:
+                hook.remove()
 
 
 def branching_mask(shared: int, lengths: Sequence[int]) -> torch.Tensor:

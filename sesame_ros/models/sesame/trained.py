@@ -12,7 +12,10 @@ from safetensors.torch import save_file
 
 from sesame_ros.errors import SesameError
 from sesame_ros.models.lmm.hub_lmm import HubLmm
+from sesame_ros.models.regions.detectors import Detector
 from sesame_ros.models.sam.model import Sam
+from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
+from sesame_ros.models.sesame.choice import DETECTOR_SIZE, ChoiceProjection
 from sesame_ros.models.sesame.model import Sesame
 from sesame_ros.models.sesame.projections import BoxProjection, TokenProjection
 from sesame_ros.models.sesame.release import is_release, load_release, load_release_sam
@@ -20,9 +23,9 @@ from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_sh
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch, read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, HEADS, ADAPTER = "sesame.json", "heads.safetensors", "adapter"
-PROJECTIONS = {"token": TokenProjection, "box": BoxProjection}
+PROJECTIONS = ("token", "box", "choice")
 
 
 @dataclass
@@ -34,18 +37,29 @@ class Base:
     sam_size: int = 1024
     projection: str = "token"
     tower: str = ""
+    detector: str = "facebook/detr-resnet-50"  # proposes the boxes, for the choice projection
 
 
 def build(base: Base, runtime: Runtime, bits: int = 0, whole_frame: bool = False) -> Sesame:
     """A release as it is, or a new SESAME whose projection and [SEG] token are untrained."""
     if is_release(folder := fetch(base.lmm)):
+        if base.projection == "choice":
+            raise SesameError(f"{base.lmm} brings its own projection: start choice from LLaVA")
         return load_release(folder, runtime, bits, base.tower, whole_frame)
     if base.projection not in PROJECTIONS:
         raise SesameError(f"projection {base.projection!r} is not one of {', '.join(PROJECTIONS)}")
+    if base.projection == "token" and is_sam2(base.sam):
+        raise SesameError(f"{base.sam} only draws boxes: use the projection box or choice")
+    # These first: building their TensorRT engines wants the GPU to itself.
+    drawer = Sam2Drawer(base.sam, runtime, base.sam_size) if is_sam2(base.sam) else None
+    chooses = base.projection == "choice"
+    detector = Detector(base.detector, runtime, DETECTOR_SIZE) if chooses else None
     lmm = HubLmm(folder, runtime, bits)
     lmm.add_seg_token()
-    projection = PROJECTIONS[base.projection](lmm.head.in_features).to(runtime.device)
-    return Sesame(lmm, projection, Sam.from_hub(base.sam, runtime, base.sam_size)).eval()
+    plain = TokenProjection if base.projection == "token" else BoxProjection
+    projection = ChoiceProjection(lmm, detector) if detector else plain(lmm.head.in_features)
+    sam = drawer or Sam.from_hub(base.sam, runtime, base.sam_size)
+    return Sesame(lmm, projection.to(runtime.device), sam).eval()
 
 
 def read_manifest(folder: Path) -> tuple[Base, dict[str, Any]]:
@@ -119,10 +133,11 @@ def save_trained(
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 
-def load_base_sam(checkpoint: str, runtime: Runtime) -> Sam:
+def load_base_sam(checkpoint: str, runtime: Runtime) -> Sam | Sam2Drawer:
     """The pretrained SAM of a training output or a release, without the rest of it."""
     if ((folder := fetch(checkpoint)) / MANIFEST).exists():
         base, _ = read_manifest(folder)
         if not is_release(folder := fetch(base.lmm)):
-            return Sam.from_hub(base.sam, runtime, base.sam_size)
+            load = Sam2Drawer if is_sam2(base.sam) else Sam.from_hub
+            return load(base.sam, runtime, base.sam_size)
     return load_release_sam(folder, runtime)

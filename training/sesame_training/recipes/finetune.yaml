@@ -16,4 +16,5 @@ warmup_steps: 20
 precision: auto
 cache_features: true
 checkpoint_every: 50
+refit: {learning_rate: 5e-4, choice_epochs: 4}  # for a model with the choice projection
 validation: {hold_out: 0.2, limit: 200}
