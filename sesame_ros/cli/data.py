@@ -1,4 +1,4 @@
-"""Make false-premise data, and remove held-out photos from training data."""
+"""Label photos, make false-premise data, and remove held-out photos from training data."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from sesame_ros.cli.flags import add_endpoint_flags, positive
+from sesame_ros.cli.flags import add_endpoint_flags, add_model_flags, model_options, positive
 from sesame_ros.errors import SesameError
 
 
@@ -19,6 +19,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         added.add_argument("--out", type=Path, required=True)
         return added
 
+    label = job("label", "a model labels your photos", "a folder of photos, or a camera's bag")
+    label.add_argument(
+        "--things", type=Path, required=True, metavar="FILE", help="what to look for, a name a line"
+    )
+    label.add_argument("--image-topic", default="")
+    label.add_argument(
+        "--every", type=float, default=1.0, metavar="SECONDS", help="between a bag's frames"
+    )
+    add_model_flags(label)
+    label.set_defaults(model="small")
     dataset = "a referring dataset's folder, such as DATA/refer_seg/refcoco"
     false = job("false-premises", "an LLM changes one element of each expression", dataset)
     reason = job(
@@ -53,7 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         each.add_argument(
             "--per-photo", type=positive, default=3, help="false premises for each photo"
         )
-    for each in (unrelated, semantic, reason):
+    for each in (label, unrelated, semantic, reason):
         each.add_argument("--seed", type=int, default=0)
     leaks = job(
         "remove-leaks", "drop the photos that any dataset under --data holds out",
@@ -72,7 +82,12 @@ def run(args: Namespace) -> None:
         raise SesameError(f"{args.source} does not exist")
     if args.source.resolve() == args.out.resolve():
         raise SesameError("--out must not be the source")
-    if args.job == "unrelated":
+    if args.job == "label":
+        from sesame_training.data import labelling
+
+        places, frames = (args.source, args.things, args.out), (args.image_topic, args.every)
+        counts = labelling.label(*places, model_options(args), *frames, args.seed)
+    elif args.job == "unrelated":
         counts = jobs.unrelated(args.source, args.out, args.per_photo, args.seed, args.box_lists)
     elif args.job == "semantic":
         counts = jobs.semantic(

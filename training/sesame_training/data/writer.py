@@ -11,7 +11,7 @@ from typing import Any
 from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
 
-REFS = "refs(sesame).p"
+REFS, LABELS = "refs(sesame).p", "labels.jsonl"
 FORMAT_VERSION = 1
 
 
@@ -20,7 +20,7 @@ def check_free(out: Path) -> None:
     if (
         out.exists()
         and any(out.iterdir())
-        and not any((out / name).exists() for name in ("origin.json", "replies.jsonl"))
+        and not any((out / name).exists() for name in ("origin.json", "replies.jsonl", LABELS))
     ):
         raise DataError(f"{out} is not empty: choose another --out")
 
