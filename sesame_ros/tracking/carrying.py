@@ -25,6 +25,7 @@ _SHIFT_REACH, _BEND_REACH = 14, 4  # in those pixels
 _PULL = 0.012  # the cost of each pixel between a shift and the nearest guess
 _SURPRISE = 12.0  # of 255: the colour error at which a motion no longer explains a pixel
 _COLOUR_WEIGHT, _SCENERY_WEIGHT = 2.2, 6.0
+_REACH = 0.005  # of the blurred mask: no pixel beyond this can join it
 _MIN_LIKENESS = 0.4
 _MIN_AREA = 0.35  # of SAM 2's mask: a smaller remnant is as often a patch of the background
 _GRID = np.dstack(np.meshgrid(*[np.arange(_SIDE, dtype=np.float32)] * 2))
@@ -80,10 +81,12 @@ def carry(outline: Outline, frame: Frame) -> Outline | None:
     is_scenery = 1 - _surprise(behind.cut(outline.frame.image, _SIDE), after)
     is_scenery *= behind.cut(outline.mask, _SIDE) < 128
     share, loose = moved / np.float32(255), 0.7 * surprise
-    prior = (loose * _blur(share, 7) + (1 - loose) * _blur(share, 0.8)).clip(0.002, 0.998)
+    nearness = _blur(share, 7)
+    prior = (loose * nearness + (1 - loose) * _blur(share, 0.8)).clip(0.002, 0.998)
     odds = _blur(outline.colours.odds(bins, moved), 1)
     looks = _COLOUR_WEIGHT * odds - _SCENERY_WEIGHT * is_scenery
     logits = np.log(prior / (1 - prior)) + surprise * looks
+    logits[nearness < _REACH] = -8  # colours alone would also claim a twin that stands near
     mask, inside = end.paste(logits, frame.size), logits > 0
     if np.count_nonzero(mask) < max(_MIN_AREA * outline.area, MIN_PIXELS) or not inside.any():
         return None
