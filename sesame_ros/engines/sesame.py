@@ -160,8 +160,9 @@ class SesameEngine(Engine):
                 Instance(thing, presence * share, self.model.sam.draw(image, box))
                 for box, share in next(self._choose(scene, reply, least, progress))[:MAX_INSTANCES]
             ]
-            return several.distinct([instance for instance in drawn if instance.mask.any()])
-        found = [Instance(thing, presence, mask) for mask in self.masks(scene, reply, progress)]
+            found = several.distinct([instance for instance in drawn if instance.mask.any()])
+        else:
+            found = [Instance(thing, presence, mask) for mask in self.masks(scene, reply, progress)]
         if len(found) != 1 or not is_sure:
             return found
         return several.with_sides(found[0], self._sides(scene, thing, presence, progress))
@@ -169,7 +170,7 @@ class SesameEngine(Engine):
     def _sides(
         self, scene: Scene, thing: str, presence: float, progress: Progress
     ) -> list[Instance]:
-        """A [SEG] gives one mask, so the model is asked for the one on each side."""
+        """A [SEG] favours one of equals, so the model is asked for the one on each side."""
         phrases = several.sides_of(thing)
         return [
             Instance(thing, min(presence, chance), mask)
