@@ -11,7 +11,6 @@ from sesame_ros.answer import Outcome
 from sesame_ros.data.objects import read_objects
 from sesame_ros.engines.loading import load_engine
 from sesame_ros.errors import ErrorCode
-from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.options import Options
 from sesame_ros.vision.images import read_image, write_image
 from sesame_ros.vision.samples import COFFEE
@@ -130,21 +129,6 @@ def test_words_past_the_limit_leave_it_uncertain(ask):
     answer = ask(Query("the keyboard" + " on the desk" * 9, bare=True))
     assert answer.outcome is Outcome.UNCERTAIN
     assert "first 24 words" in answer.warnings[0]
-
-
-def test_a_taught_object_is_found_from_another_side_and_its_like_is_not(
-    small, shared, desk, tmp_path, monkeypatch
-):
-    lesson = [shared / "data/rgbd/1.png", "--box", *DESK["mug"], "--out", tmp_path]
-    assert sesame("teach", "my blue beaker", *lesson) == 0  # its name is no description
-    views = {each.name: each.views for each in read_objects(tmp_path)}
-    taught = TaughtObjects(views, small.finder.witness, small.runtime)
-    monkeypatch.setattr(small.finder.nouns, "taught", taught)
-    moved = small.observe(read_image(shared / "data/rgbd/2.png"))
-    answer = small.ask(moved, "bring me my blue beaker")
-    assert answer.outcome is Outcome.FOUND
-    assert iou(answer.mask, small.ask(moved, "the white mug").mask) > 0.7
-    assert small.ask(small.observe(COFFEE.read()), "my blue beaker").outcome is Outcome.ABSENT
 
 
 def test_teaching_without_a_box_takes_the_prominent_thing(tmp_path):

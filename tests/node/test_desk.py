@@ -1,4 +1,4 @@
-"""The model `small` on a real desk, from sentence to grasp target."""
+"""The model `small` on real desks and tables, from sentence to grasp target."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +9,13 @@ from PIL import Image as Picture
 from sensor_msgs.msg import CameraInfo, Image
 
 from bring_me import grasp_target
-from helpers import DESK, box_iou
+from helpers import DESK, box_iou, iou, sesame
 from live import camera_info, depth_frame, frame, running
 from sesame_ros.messages.answers import to_answer, to_tool_result
 from sesame_ros.msg import Answer
 from sesame_ros.node.client import SesameClient
+from sesame_ros.vision.images import read_image
+from sesame_ros.vision.samples import COFFEE
 
 MUG_CENTRE = (0.31, 0.17, 1.18)
 INFO = camera_info(640, 480, 520.9, 521.0, 325.1, 249.7)
@@ -25,8 +27,11 @@ def metres(shared):
 
 
 @pytest.fixture(scope="module")
-def node(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("desk"), ["-m", "sesame_ros"], model="small") as live:
+def node(tmp_path_factory, shared):
+    folder = tmp_path_factory.mktemp("desk")
+    lesson = [shared / "data/rgbd/1.png", "--box", *DESK["mug"], "--out", folder / "objects"]
+    assert sesame("teach", "my blue beaker", *lesson) == 0  # its name is no description
+    with running(folder, ["-m", "sesame_ros"], model="small", objects=folder / "objects") as live:
         yield live
 
 
@@ -47,6 +52,22 @@ def test_the_mug_is_located_alike_from_millimetres_and_metres(node, desk, metres
     assert np.linalg.norm(centres[0] - centres[1]) < 0.002
     for_planner = json.loads(json.dumps(to_tool_result(answer)))
     assert for_planner["instances"][0]["position"] == pytest.approx(centres[1], abs=0.001)
+
+
+def test_another_tin_is_denied_and_named_by_its_print(node, shared):
+    table = frame(read_image(shared / "data/tabletop/0002.png"))
+    answer = node.ask("bring me the soup can", image=table)
+    assert answer.outcome == Answer.ABSENT
+    assert answer.reply.lower() == "i see no soup can. did you mean the can of spam?"
+    assert node.ask(answer.alternatives[0].label, image=table).outcome == Answer.FOUND
+
+
+def test_a_taught_object_is_found_from_another_side_and_its_like_is_not(node, shared):
+    moved = frame(read_image(shared / "data/rgbd/2.png"))
+    answer, mug = (node.ask(text, image=moved) for text in ("my blue beaker", "the white mug"))
+    assert answer.outcome == Answer.FOUND
+    assert iou(to_answer(answer).mask, to_answer(mug).mask) > 0.7
+    assert node.ask("my blue beaker", image=frame(COFFEE.read())).outcome == Answer.ABSENT
 
 
 def test_a_threshold_changes_live(node, desk):
