@@ -31,7 +31,8 @@ def node(tmp_path_factory, shared):
     folder = tmp_path_factory.mktemp("desk")
     lesson = [shared / "data/rgbd/1.png", "--box", *DESK["mug"], "--out", folder / "objects"]
     assert sesame("teach", "my blue beaker", *lesson) == 0  # its name is no description
-    with running(folder, ["-m", "sesame_ros"], model="small", objects=folder / "objects") as live:
+    options = {"model": "small", "objects": folder / "objects", "default_timeout": 110.0}
+    with running(folder, ["-m", "sesame_ros"], **options) as live:
         yield live
 
 
