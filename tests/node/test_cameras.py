@@ -38,6 +38,8 @@ def test_frames_arrive_with_either_reliability(node, found, qos, stamp):
         for _ in range(10):  # best effort may lose some
             publish(frame(found.pixels, stamp))
         answer = node.ask(**found.of_camera)
+        for _ in range(5):  # the rate is of recent frames, and the answer may have been slow
+            publish(frame(found.pixels, stamp))
     assert (answer.outcome, answer.header.stamp.sec) == (Answer.FOUND, stamp)
     assert node.next("mask").header == answer.header
     assert float(node.health()[1]["camera_rate_hz"]) > 0
@@ -216,13 +218,13 @@ def test_not_before_on_the_wall_clock_holds_in_simulated_time(node, found, camer
 def test_by_default_a_slow_look_ahead_leaves_no_encoding_for_the_query(node, found, camera):
     slow, stages = found.pixels.copy(), []
     slow[0, 0] = 1, 2, 3
-    node.set(look_ahead=True)
+    node.set(look_ahead=True, max_frame_age=60.0)  # this camera sends only two frames
     camera(frame(slow, 50))
     node.pause(3)
     camera(frame(found.pixels, 51))
     goal = node.send(**found.of_camera, feedback=lambda news: stages.append(news.feedback.stage))
     answer = node.result(goal.get_result_async()).result.answer
-    node.set(look_ahead=False)
+    node.set(look_ahead=False, max_frame_age=3.0)
     assert answer.header.stamp.sec == 50
     assert "see" in stages
     assert "encode" not in stages
