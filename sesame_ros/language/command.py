@@ -21,6 +21,10 @@ _EMPTY_WORDS = DETERMINERS | LINKS | {"it", "them", "one", "me", "us", "you", "t
 _STUMBLE = re.compile(r"(?<![\w'-])(?:u+h+m*|u+m+|e+rm+|hm+|(the|a|my|to|me|you)(?=,? \1\b)),? ")
 _HESITATION = re.compile(r"u+h+m*|u+m+|e+r+m*|hm+|a+h|eh")
 _DANGLING = re.compile(r"(?: (?:in|of|and|or|the|a))+$")
+# With no article after it, as in "find red box", the tagger may take the verb for part of a name.
+_ONLY_A_VERB = re.compile(
+    r"^(?:(?:find|fetch|bring|locate|segment(?! of))(?: me| us)?|(?:get|give|show) (?:me|us)) "
+)
 # Cutting up an expression that was whole costs more than leaving a stray word on one.
 _BARE_ENOUGH = 0.25
 
@@ -105,6 +109,7 @@ def read_command(text: str, tagger: Tagger | None = None) -> Command:
         return Command(_KINDS[intent], text)
     phrases = {} if intent is Intent.BARE else _phrases(words, tags)
     things, instead = phrases.get(Tag.THING) or [sentence], phrases.get(Tag.INSTEAD, [])
+    things = [_ONLY_A_VERB.sub("", thing) for thing in things]
     named = [*things, *phrases.get(Tag.WITHDRAWN, [])]
     first, *others = dict.fromkeys(_completed(thing, named) for thing in things)
     return Command(

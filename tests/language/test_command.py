@@ -120,3 +120,9 @@ def test_an_expression_separates_what_from_where():
     expression = Expression.parse("the left red coffee mug by the sink")
     assert (expression.noun, expression.places) == ("coffee mug", ["left"])
     assert not expression.is_plural and Expression.parse("the soda cans").is_plural
+
+
+@pytest.mark.parametrize("verb", ["Find", "fetch", "bring me", "locate", "get me"])
+@pytest.mark.parametrize("thing", ["red box", "blue box", "mug", "cutting board"])
+def test_a_command_needs_no_article(verb, thing):
+    assert understand(Query(f"{verb} {thing}")).expression == thing
