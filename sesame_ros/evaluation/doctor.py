@@ -57,13 +57,15 @@ def hub_models(model: str) -> list[str]:
 
 def download_small_models() -> None:
     from sesame_ros.engines.loading import load_engine
+    from sesame_ros.engines.presets import CascadePreset
     from sesame_ros.evaluation.say import SENTENCE_MODEL
     from sesame_ros.models.namer.taught import INSTANCE_MODEL
     from sesame_ros.runtime.hub import fetch
     from sesame_ros.tracking.updates import MODEL as TRACKER
 
     names = {name for model in _SMALL_MODELS for name in hub_models(model)}
-    names |= {SENTENCE_MODEL, INSTANCE_MODEL, TRACKER}
+    # Older trained folders and the training recipes draw with the default SAM.
+    names |= {SENTENCE_MODEL, INSTANCE_MODEL, TRACKER, CascadePreset.sam}
     for name in sorted(names):
         fetch(name)
     load_engine("small")  # on a CPU, its first load makes its graphs

@@ -12,7 +12,7 @@ def test_offline_with_no_models_fails_and_names_each(tmp_path, monkeypatch, caps
     assert sesame("doctor", "--device", "cpu") == 1
     failures = [line for line in capsys.readouterr().out.splitlines() if line.startswith("FAIL")]
     assert [line.split()[1] for line in failures] == hub_models("small")
-    assert "facebook/sam-vit-base" in hub_models("small")
+    assert "facebook/sam2.1-hiera-tiny" in hub_models("small")
 
 
 @pytest.mark.parametrize(
