@@ -11,6 +11,7 @@ import numpy as np
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine, Scene
 from sesame_ros.engines.parts import Box, Drawer, Grounder, Seen, Speaker
+from sesame_ros.engines.several import overlap
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.expression import Expression
@@ -135,4 +136,4 @@ class CascadeEngine(Engine):
 
 
 def _same_object(one: np.ndarray, other: np.ndarray) -> bool:
-    return bool(np.count_nonzero(one & other) > 0.5 * min(one.sum(), other.sum()))
+    return bool(overlap(one, other) > 0.5)
