@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from sesame_ros.engines.loading import choose_model, quieten_transformers
+from sesame_ros.engines.loading import choose_model
 from sesame_ros.engines.presets import resolve
 from sesame_ros.models.sam import onnx_export, tensorrt
 from sesame_ros.models.sam.model import Sam
@@ -23,7 +23,6 @@ def export_towers(options: Options, out: Path, half: bool) -> Iterator[str]:
     device = Runtime.choose(options.device, options.precision).device
     if options.uses_tensorrt:
         require_tensorrt(device)
-    quieten_transformers()
     builds = device.type == "cuda" and bool(find_spec("tensorrt"))
     preset, plain = resolve(choose_model(options)[0]), Runtime(device, torch.float32)
     plans = {out.with_suffix(f".{plan.name}.onnx"): plan for plan in preset.towers(plain)}

@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import torch
-import transformers
 
 from sesame_ros.engines.base import Engine
-from sesame_ros.engines.presets import resolve
+from sesame_ros.engines.presets import CascadePreset, resolve
 from sesame_ros.errors import SesameError, as_sesame_error
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory, reuse_freed_memory
+from sesame_ros.runtime.hub import quieten_transformers
 from sesame_ros.runtime.tensorrt import require_tensorrt
 
 if TYPE_CHECKING:  # SAM 1 takes seconds to import, and small does not use it
@@ -52,7 +52,8 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
         require_tensorrt(runtime.device)  # before minutes of loading
     if options.threads:
         torch.set_num_threads(options.threads)
-    quieten_transformers()
+    if not isinstance(preset, CascadePreset):  # with its graphs cached, one never imports it
+        quieten_transformers()
     reuse_freed_memory()
     try:
         engine = tune(preset.load(name, options, runtime), options)
@@ -62,11 +63,6 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
     release_memory()
     log.info("Loaded %s (%s)", name, engine.runtime)
     return engine
-
-
-def quieten_transformers() -> None:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
 
 
 def tune(engine: Engine, options: Options) -> Engine:

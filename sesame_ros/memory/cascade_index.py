@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 from torch.nn.functional import normalize
-from torchvision.ops import nms
 
 from sesame_ros.engines.base import Scene
 from sesame_ros.engines.cascade.description import MAX_ANCHORS
@@ -22,6 +21,7 @@ from sesame_ros.memory.places import overlap
 from sesame_ros.models.namer.names import caption
 from sesame_ros.models.namer.taught import NAMES_TRIED
 from sesame_ros.models.namer.view import View
+from sesame_ros.models.regions.boxes import distinct
 from sesame_ros.models.regions.detectors import Detections, OpenProposals
 from sesame_ros.models.regions.encoders import Regions
 from sesame_ros.runtime.progress import Progress
@@ -159,10 +159,8 @@ class CascadeIndex(Index):
         scores = np.concatenate([detected, proposed]).astype(np.float32)
         boxes = np.concatenate([kept["detected_boxes"], kept["boxes"]])
         best = np.flatnonzero(scores >= min(self.least_hint - 1, scores.max()))
-        distinct = nms(torch.from_numpy(boxes[best]), torch.from_numpy(scores[best]), 0.3).numpy()
-        return [
-            Candidate(boxes[it], float(scores[it]), int(it)) for it in best[distinct[:_MOST_HINTS]]
-        ]
+        apart = distinct(_tensor(boxes[best]), _tensor(scores[best]), 0.3, _MOST_HINTS)
+        return [Candidate(boxes[it], float(scores[it]), int(it)) for it in best[apart]]
 
 
 def _tensor(values: np.ndarray) -> torch.Tensor:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import torch
-from torchvision.ops import box_iou
 
 from sesame_ros.models.namer.view import View
+from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.models.regions.detectors import Detections, OpenDetector
 from sesame_ros.models.regions.encoders import Regions
 

@@ -121,8 +121,23 @@ def _snapshot(hub_id: str, patterns: list[str], **options: Any) -> Any:
     return snapshot_download(hub_id, allow_patterns=patterns, ignore_patterns=["*/*"], **options)
 
 
+def quieten_transformers() -> None:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+
 def load_pretrained(model_class: Any, name: str | Path, **options: Any) -> Any:
-    """`from_pretrained` that refuses to fill missing tensors with random weights."""
+    """`from_pretrained` that refuses to fill missing tensors with random weights.
+
+    The class may be given by its name in transformers, which is then imported only now.
+    """
+    import transformers
+
+    quieten_transformers()
+    if isinstance(model_class, str):
+        model_class = getattr(transformers, model_class)
     model, report = model_class.from_pretrained(
         fetch(name), output_loading_info=True, trust_remote_code=False, **options
     )

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import torch
 from torch.nn.functional import logsigmoid
-from torchvision.ops import box_area, box_iou
 
 from sesame_ros.engines.base import Scene
 from sesame_ros.engines.cascade.corrections import correct
@@ -20,6 +19,7 @@ from sesame_ros.language.expression import DETERMINERS, Expression
 from sesame_ros.models.matcher.evidence import MAX_WORDS, gather
 from sesame_ros.models.matcher.model import Judgement, Matcher
 from sesame_ros.models.matcher.untaught import NounJudge, caption, look_alike, noun_scores
+from sesame_ros.models.regions.boxes import box_area, box_iou
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 from sesame_ros.runtime.progress import Progress
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch.nn.functional import normalize
-from torchvision.ops import box_area, box_iou
 
 from sesame_ros.engines.base import Scene
 from sesame_ros.models.namer.clues import Clues, Witness
@@ -15,6 +14,7 @@ from sesame_ros.models.namer.model import Scorer
 from sesame_ros.models.namer.names import Noun
 from sesame_ros.models.namer.taught import WHOLE, TaughtObjects
 from sesame_ros.models.namer.view import View
+from sesame_ros.models.regions.boxes import box_area, box_iou
 from sesame_ros.models.regions.encoders import Regions
 from sesame_ros.runtime.progress import Progress
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import torch
-from torchvision.ops import box_iou
 
 from sesame_ros.engines.cascade.description import Describer
 from sesame_ros.engines.cascade.nouns import NounFinder
@@ -14,6 +13,7 @@ from sesame_ros.language.clauses import says_only_the_noun
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
 from sesame_ros.models.namer.layout import misplacement, shared
 from sesame_ros.models.namer.view import View
+from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.runtime.progress import Progress
 
 MIN_INTENDED = 0.2

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torchvision.ops import box_area, box_convert
 
 from sesame_ros.engines.loading import quieten_transformers
 from sesame_ros.engines.presets import locate
 from sesame_ros.models.namer.model import Namer
+from sesame_ros.models.regions.boxes import box_area
 from sesame_ros.models.regions.detectors import OpenDetector
 from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.runtime.device import Runtime
@@ -37,5 +37,6 @@ def prominent_boxes(images: Sequence[np.ndarray]) -> list[list[int]]:
         off_centre = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5).norm(dim=1)
         best = (sureness.sigmoid() * box_area(boxes).sqrt() * (1 - off_centre)).argmax()
         pixels = boxes[best] * torch.tensor(image.shape[1::-1] * 2)
-        found.append(box_convert(pixels.round(), "xyxy", "xywh").int().tolist())
+        x0, y0, x1, y1 = pixels.round().int().tolist()
+        found.append([x0, y0, x1 - x0, y1 - y0])
     return found

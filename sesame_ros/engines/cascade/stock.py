@@ -10,7 +10,6 @@ from typing import Any
 import torch
 import transformers
 from PIL import Image
-from torchvision.ops import nms
 
 from sesame_ros.engines.base import Scene
 from sesame_ros.engines.parts import Grounder, Match, Offer, Seen
@@ -22,6 +21,7 @@ from sesame_ros.language.expression import Expression
 from sesame_ros.language.speech import without_article
 from sesame_ros.models.lmm.hub_lmm import HubLmm
 from sesame_ros.models.namer.names import caption
+from sesame_ros.models.regions.boxes import distinct
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch, load_pretrained, read_json
@@ -65,7 +65,7 @@ class DetectorGrounder(StockGrounder):
         scores = found["scores"].cpu()
         if not len(scores):
             return Seen(0.0)
-        best, *others = nms(boxes, scores, 0.4)[:MOST_MATCHES].tolist()
+        best, *others = distinct(boxes, scores, 0.4, MOST_MATCHES)
         kept = [best, *(index for index in others if scores[index] >= self._threshold)]
         shifted = scores[best].logit(eps=1e-6) - math.log(self._threshold / (1 - self._threshold))
         seen = Seen(

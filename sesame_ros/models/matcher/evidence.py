@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
-from torchvision.ops import box_area, box_iou
 
 from sesame_ros.language.expression import COLOURS, Expression
 from sesame_ros.models.matcher.reading import FIRST_LISTS, Reading, WordLists
+from sesame_ros.models.regions.boxes import box_area, box_iou
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 
 MAX_WORDS = 24

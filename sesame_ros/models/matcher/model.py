@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import torch
 from safetensors.torch import save_file
 from torch import nn
-from torchvision.ops import box_area
 
 from sesame_ros.models.matcher.evidence import (
     GRAMMAR,
@@ -22,6 +21,7 @@ from sesame_ros.models.matcher.evidence import (
 )
 from sesame_ros.models.matcher.reading import FIRST_LISTS, WordLists
 from sesame_ros.models.matcher.untaught import NounJudge
+from sesame_ros.models.regions.boxes import box_area
 from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
 from sesame_ros.runtime.hub import read_json

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import torch
 from torch.nn.functional import normalize
-from torchvision.ops import box_iou
 
 from sesame_ros.models.matcher.evidence import LIKENESS, Evidence
+from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 
 _ALIKE = 0.85  # cosine of two proposals

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from difflib import get_close_matches
 
 import torch
-from torchvision.ops import box_area, nms
 
 from sesame_ros.language.expression import COLOUR_OF, PLACE_OF, Expression
 from sesame_ros.language.vocabulary import key_of
@@ -18,6 +17,7 @@ from sesame_ros.models.namer.names import Names, Noun
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.ocr.reader import PrintReader, likeness
 from sesame_ros.models.regions.appearance import crop
+from sesame_ros.models.regions.boxes import box_area, distinct
 from sesame_ros.models.regions.encoders import RegionEncoders
 
 Clues = dict[str, torch.Tensor]  # each broadcasts to (regions,)
@@ -72,7 +72,7 @@ class Witness:
         for names, most, least in searches:
             logits = self.proposal_logits(view, noun, names)
             least = max(least, float(logits.max()) - MOST_BELOW_BEST)
-            for index in nms(proposals.boxes, logits, 0.4)[:most].tolist():
+            for index in distinct(proposals.boxes, logits, 0.4, most):
                 if logits[index] >= least or not chosen:
                     chosen.append(view.regions.snapped(index))
         return list(dict.fromkeys(chosen))

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import torch
-from torchvision.ops import box_area
+
+from sesame_ros.models.regions.boxes import box_area, common_area
 
 _RANKS = {"second": 1, "third": 2}
 
 
 def covered(boxes: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
     """(boxes, others): the share of each box that lies in each of the others."""
-    low = boxes[:, None, :2].maximum(others[:, :2])
-    high = boxes[:, None, 2:].minimum(others[:, 2:])
-    return (high - low).clamp(min=0).prod(2) / box_area(boxes).clamp(min=1e-6)[:, None]
+    return common_area(boxes, others) / box_area(boxes).clamp(min=1e-6)[:, None]
 
 
 def shared(boxes: torch.Tensor) -> torch.Tensor:

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
-import transformers
 from torch.nn.functional import normalize
-from torchvision.ops import nms
 from tqdm import tqdm
 
 from sesame_ros.language.expression import Expression
@@ -18,6 +16,7 @@ from sesame_ros.language.vocabulary import stem
 from sesame_ros.models.namer.clues import Clues, Witness
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.appearance import crop
+from sesame_ros.models.regions.boxes import distinct
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch, load_pretrained
 from sesame_ros.runtime.pixels import Normaliser, resize
@@ -56,7 +55,7 @@ class TaughtObjects:
         """`objects` has each name's views: (height, width, 3) uint8 RGB, cropped to it."""
         self._witness, self._runtime = witness, runtime
         self._normalise = Normaliser.of(fetch(INSTANCE_MODEL))
-        model = load_pretrained(transformers.AutoModel, INSTANCE_MODEL, dtype=runtime.dtype)
+        model = load_pretrained("AutoModel", INSTANCE_MODEL, dtype=runtime.dtype)
         self._model = runtime.place(model)
         self.names = list(objects)
         with torch.inference_mode():
@@ -105,7 +104,7 @@ class TaughtObjects:
         # The detector is asked for whatever the examples could be called.
         called = (examples.looks @ witness.names.appearance_vectors.T).amax(0).topk(NAMES_TRIED)
         logits = proposals.logits(witness.names.open_vectors[called.indices]).amax(0)
-        best = nms(proposals.boxes, logits, 0.5)[:MOST_BOXES].tolist()
+        best = distinct(proposals.boxes, logits, 0.5, MOST_BOXES)
         regions = list(dict.fromkeys(map(view.regions.snapped, best)))
         crops = {region: crop(view.image, view.regions.boxes[region]) for region in regions}
         for region in regions:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torchvision.ops import box_iou
 
 from sesame_ros.models.regions.appearance import crop
+from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.models.regions.detectors import OpenDetector, OpenProposals
 from sesame_ros.models.regions.encoders import Regions
 

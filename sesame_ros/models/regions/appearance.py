@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 
 import cv2
 import numpy as np
 import torch
-import transformers
 from torch.nn import functional
 
 from sesame_ros.language.expression import COLOURS
+from sesame_ros.models.regions.tokens import Tokens
 from sesame_ros.models.regions.towers import (
     MOST_CROPS,
     MOST_PHRASES,
     SiglipImageTower,
-    open_tokenizer,
     siglip_text_tower,
 )
 from sesame_ros.runtime.device import Runtime
@@ -60,25 +58,28 @@ class AppearanceEncoder:
 
     def __init__(self, name: str, runtime: Runtime) -> None:
         folder = fetch(name)
-        self._normalise, self.tokenizer = Normaliser.of(folder), open_tokenizer(folder)
-        config = transformers.AutoConfig.from_pretrained(folder)
-        self._length = config.text_config.max_position_embeddings
+        self._normalise, self.tokens = Normaliser.of(folder), Tokens.of_siglip(folder)
+        # A CPU gains little from a batch, and with one fixed shape ONNX Runtime resizes the
+        # position codes once, not for every crop.
+        self._most = 1 if runtime.backend == "onnxruntime" else MOST_CROPS
         boxes = torch.tensor([[0, 0, 1, 1], [0.2, 0, 0.7, 0.8]])
         self.plan = Plan(
             "appearance",
             folder,
             partial(SiglipImageTower, folder),
-            lambda: [[self._pixels(COFFEE.read(), each)] for each in (boxes, boxes[1:])],
+            lambda: [
+                [self._pixels(COFFEE.read(), each)] for each in (boxes[: self._most], boxes[1:])
+            ],
             (1, 3, CROP_SIZE, CROP_SIZE),
-            (MOST_CROPS, 3, CROP_SIZE, CROP_SIZE),
+            (self._most, 3, CROP_SIZE, CROP_SIZE),
         )
         words = Plan(
             "appearance_words",
             folder,
             partial(siglip_text_tower, folder),
-            lambda: [[self._ids(each)] for each in (COFFEE.true, ["cup"])],
-            (1, self._length),
-            (MOST_PHRASES, self._length),
+            lambda: [[self.tokens(each)] for each in (COFFEE.true, ["cup"])],
+            (1, self.tokens.limit),
+            (MOST_PHRASES, self.tokens.limit),
             sees_pixels=False,
         )
         self._run, self._read = start(self.plan, runtime), start(words, runtime)
@@ -87,14 +88,9 @@ class AppearanceEncoder:
         crops = [resize(crop(image, box, 0.05), CROP_SIZE, CROP_SIZE) for box in boxes]
         return torch.stack([self._normalise(each) for each in crops])
 
-    def _ids(self, phrases: Sequence[str]) -> torch.Tensor:
-        # SigLIP reads its last position, so it only works with the padding that it was trained on.
-        padding = {"padding": "max_length", "truncation": True, "max_length": self._length}
-        return self.tokenizer([*phrases], return_tensors="pt", **padding).input_ids
-
     def embed_crops(self, image: np.ndarray, boxes: torch.Tensor) -> torch.Tensor:
-        batches = self._pixels(image, boxes).split(MOST_CROPS)
+        batches = self._pixels(image, boxes).split(self._most)
         return torch.cat([self._run(batch)[0] for batch in batches]).cpu()
 
     def embed(self, phrases: list[str]) -> torch.Tensor:
-        return self._read(self._ids(phrases))[0].cpu()
+        return self._read(self.tokens(phrases))[0].cpu()

@@ -5,20 +5,18 @@ Boxes are x0, y0, x1, y1 as fractions of the frame. Results are float32 on the C
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
-import transformers
-from torchvision.ops import box_convert, nms
 
+from sesame_ros.models.regions.boxes import distinct
+from sesame_ros.models.regions.tokens import Tokens
 from sesame_ros.models.regions.towers import (
     MOST_PHRASES,
     DetectorTower,
     OwlImageTower,
-    open_tokenizer,
     owl_text_tower,
 )
 from sesame_ros.runtime.device import Runtime
@@ -49,7 +47,8 @@ class OpenProposals:
 
 
 def _corners(centre_size: torch.Tensor) -> torch.Tensor:
-    return box_convert(centre_size, "cxcywh", "xyxy").clamp(0, 1)
+    centres, sizes = centre_size.split(2, 1)
+    return torch.cat([centres - sizes / 2, centres + sizes / 2], 1).clamp(0, 1)
 
 
 class Detector:
@@ -86,8 +85,8 @@ class Detector:
         has_background = logits.shape[1] > self._count
         classes = (logits.softmax(1) if has_background else logits.sigmoid())[:, self._columns]
         boxes, scores = _corners(boxes), classes.amax(1)
-        kept = nms(boxes, scores, 0.8)
-        kept = kept[scores[kept] > MIN_DETECTION_SCORE][:MAX_DETECTIONS]
+        best = distinct(boxes, scores, 0.8, MAX_DETECTIONS)
+        kept = [index for index in best if scores[index] > MIN_DETECTION_SCORE]
         return Detections(boxes[kept], classes[kept])
 
 
@@ -96,10 +95,8 @@ class OpenDetector:
 
     def __init__(self, name: str, runtime: Runtime) -> None:
         folder = fetch(name)
-        self._normalise, self.tokenizer = Normaliser.of(folder), open_tokenizer(folder)
-        config = transformers.AutoConfig.from_pretrained(folder)
-        self._side = config.vision_config.image_size
-        self._limit = config.text_config.max_position_embeddings
+        self._normalise, self.tokens = Normaliser.of(folder), Tokens.of_owl(folder)
+        self._side = read_json(folder / "config.json")["vision_config"].get("image_size", 768)
         shape = 1, 3, self._side, self._side
         self.plan = Plan(
             "open_detector",
@@ -113,9 +110,11 @@ class OpenDetector:
             "open_detector_words",
             folder,
             partial(owl_text_tower, folder),
-            lambda: [[self._ids(each)] for each in (COFFEE.true, ["cup"], [" ".join(COFFEE.true)])],
+            lambda: [
+                [self.tokens(each)] for each in (COFFEE.true, ["cup"], [" ".join(COFFEE.true)])
+            ],
             (1, 2),
-            (MOST_PHRASES, self._limit),
+            (MOST_PHRASES, self.tokens.limit),
             sees_pixels=False,
         )
         self._run, self._read = start(self.plan, runtime), start(words, runtime)
@@ -123,15 +122,9 @@ class OpenDetector:
     def _pixels(self, image: np.ndarray) -> torch.Tensor:
         return self._normalise(resize(image, self._side, self._side))[None]
 
-    def _ids(self, phrases: Sequence[str]) -> torch.Tensor:
-        """It reads causally, up to the end token, so the padding after that needs no mask."""
-        return self.tokenizer(
-            [*phrases], padding=True, truncation=True, max_length=self._limit, return_tensors="pt"
-        ).input_ids
-
     def __call__(self, image: np.ndarray) -> OpenProposals:
         boxes, weights, bias = (each.cpu() for each in self._run(self._pixels(image)))
         return OpenProposals(_corners(boxes), weights.half(), bias)
 
     def embed(self, phrases: list[str]) -> torch.Tensor:
-        return self._read(self._ids(phrases))[0].cpu()
+        return self._read(self.tokens(phrases))[0].cpu()

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torchvision.ops import box_area, box_iou, nms
 
 from sesame_ros.language.expression import Expression
 from sesame_ros.models.regions.appearance import AppearanceEncoder, colour_shares
+from sesame_ros.models.regions.boxes import box_area, box_iou, distinct
 from sesame_ros.models.regions.detectors import Detections, Detector, OpenDetector, OpenProposals
 from sesame_ros.runtime.device import Runtime
 
@@ -90,9 +90,7 @@ class RegionEncoders:
 
     def pieces(self, word: str) -> int:
         """The fewest tokens that either encoder cuts a word into. A common word is one."""
-        return min(
-            len(each.tokenizer.tokenize(word)) for each in (self.open_detector, self.appearance)
-        )
+        return min(each.tokens.pieces(word) for each in (self.open_detector, self.appearance))
 
     def label_affinity(self, phrases: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
         """Which detector labels each phrase may mean, (k, labels), and how closely, (k,)."""
@@ -116,10 +114,10 @@ class RegionEncoders:
         phrases = self.open_text([caption or expression.noun, expression.appearance])
         logits = frame.proposals.logits(phrases).amax(0)
         count, least = UNTAUGHT_CANDIDATES if caption else OPEN_CANDIDATES
-        for index in nms(frame.proposals.boxes, logits, 0.4)[:count]:
+        for index in distinct(frame.proposals.boxes, logits, 0.4, count):
             if chosen and logits[index] < least:
                 break
-            if (region := frame.snapped(int(index))) not in chosen:
+            if (region := frame.snapped(index)) not in chosen:
                 chosen.append(region)
         return chosen
 

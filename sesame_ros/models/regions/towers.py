@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from torch import nn
 from torch.nn import functional
 
@@ -19,12 +18,8 @@ Outputs = tuple[torch.Tensor, ...]
 MOST_PHRASES, MOST_CROPS = 1024, 32  # in a batch
 
 
-def open_tokenizer(folder: Path) -> Any:
-    return transformers.AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-
-
 def _load(kind: str, folder: Path) -> Any:
-    return load_pretrained(getattr(transformers, kind), folder, dtype=torch.float32)
+    return load_pretrained(kind, folder, dtype=torch.float32)
 
 
 class DetectorTower(Tower):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import transformers
 from PIL import Image
 from torch import nn
 from torch.nn import functional
@@ -34,7 +33,7 @@ def is_sam2(name: str) -> bool:
 class _Encoder(Tower):
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.network = load_pretrained(transformers.Sam2VideoModel, folder, dtype=torch.float32)
+        self.network = load_pretrained("Sam2VideoModel", folder, dtype=torch.float32)
 
     def tolerant(self) -> list[nn.Module]:
         return [self.network.vision_encoder.backbone.blocks]
@@ -54,7 +53,7 @@ class _Decoder(Tower):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        network = load_pretrained(transformers.Sam2VideoModel, folder, dtype=torch.float32)
+        network = load_pretrained("Sam2VideoModel", folder, dtype=torch.float32)
         self.prompts, self.decoder = network.prompt_encoder, network.mask_decoder
         self.places, self.no_memory = network.shared_image_embedding, network.no_memory_embedding
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 import torch
-from torchvision.ops import box_iou
 
 from sesame_ros.models.lmm.model import Lmm
+from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.models.regions.detectors import Detector
 from sesame_ros.models.sesame.chooser import Candidates, Chooser, nesting
 from sesame_ros.models.sesame.cues import GLANCES, Cues

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 from torch.nn import functional
-from torchvision.ops import box_area
 
+from sesame_ros.models.regions.boxes import box_area
 from sesame_ros.models.sesame.cues import PLACES, Cues
 from sesame_ros.models.sesame.projections import BoxProjection
 
