@@ -81,8 +81,13 @@ def optimise(source: Path, path: Path) -> None:
     onnxruntime.InferenceSession(source, options, PROVIDERS)
 
 
-def session(path: Path) -> Run:
+def session(path: Path, as_it_is: bool = False) -> Run:
+    """`as_it_is` starts sooner. It suits an optimised graph with no convolutions to lay out."""
     options = onnxruntime.SessionOptions()
+    if as_it_is:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # Without arenas, the networks take turns with the same memory.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
     # Each session has its own threads, which would spin while the next network wants the cores.
     options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -46,6 +46,7 @@ class Plan:
     least: tuple[int, ...]  # the first input's shape, at its smallest
     most: tuple[int, ...]
     sees_pixels: bool = True  # the others are too cheap to gain from TensorRT
+    has_convolutions: bool = False  # beyond the one that cuts a picture into patches
 
     @torch.no_grad()
     def export(
@@ -93,7 +94,7 @@ def cache_folder() -> Path:
 def start(plan: Plan, runtime: Runtime) -> Run:
     """Inputs may be anywhere. Outputs are on the runtime's device."""
     if runtime.backend == "onnxruntime":
-        return graphs.session(_int8_graph(plan))
+        return graphs.session(_int8_graph(plan), as_it_is=not plan.has_convolutions)
     if runtime.backend == "tensorrt" and plan.sees_pixels:
         half = runtime.dtype != torch.float32
         return tensorrt.Engine.open(engine(plan, runtime.device, half), runtime.device)

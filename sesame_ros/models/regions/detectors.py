@@ -71,6 +71,7 @@ class Detector:
             lambda: [[self._pixels(each)] for each in (COFFEE.read(), COFFEE.read()[:, 100:400])],
             (1, 3, 32, 32),
             (1, 3, longest, longest),
+            has_convolutions=True,
         )
         self._run = start(self.plan, runtime)
 

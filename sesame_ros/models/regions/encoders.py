@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -84,9 +85,12 @@ class RegionEncoders:
         self.appearance = AppearanceEncoder(config.appearance, runtime)
         self.open_text = PhraseCache(self.open_detector.embed, phrases_kept)
         self.appearance_text = PhraseCache(self.appearance.embed, phrases_kept)
-        self.label_vectors = self.open_detector.embed(self.detector.labels)
         # A GPU waits once a batch. A CPU gains little, and a batch's shape changes the rounding.
         self._crops_at_once = 32 if runtime.device.type == "cuda" else 1
+
+    @cached_property
+    def label_vectors(self) -> torch.Tensor:
+        return self.open_detector.embed(self.detector.labels)
 
     def pieces(self, word: str) -> int:
         """The fewest tokens that either encoder cuts a word into. A common word is one."""

@@ -102,6 +102,7 @@ class Sam2Drawer:
             lambda: [[self._pixels(COFFEE.read())]],
             shape,
             shape,
+            has_convolutions=True,
         )
         self._encode = start(self.plan, runtime)
         decoder = replace(
