@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import permutations
 
-from sesame_ros.language.expression import DETERMINERS, PLACE_OF, Expression
+from sesame_ros.language.expression import COLOUR_OF, DETERMINERS, PLACE_OF, Expression
 from sesame_ros.language.vocabulary import shipped
 
 MAX_DENIALS = 3
@@ -28,6 +29,11 @@ _ROOMS = frozenset(
     "room kitchen bedroom bathroom office hall hallway corridor garage lab workshop pantry garden "
     "house flat apartment".split()
 )
+_OPPOSITES = {
+    word: other
+    for pair in "open/closed empty/full plain/patterned clean/dirty folded/unfolded".split()
+    for word, other in permutations(pair.split("/"))
+} | {"shut": "open", "opened": "closed", "striped": "plain", "spotted": "plain"}
 _SIDE = re.compile(r"the (top|bottom|side|edge|corner|back|front) of (the .+)")
 _DENIAL = re.compile(
     r"(?:\b(?:that|which|who|but) )?(?:\b(?:is|are|s) )?"
@@ -69,6 +75,28 @@ def split_relations(expression: Expression) -> tuple[list[str], list[Anchor]]:
         places += Expression.parse(lead).places
         rest = Expression(rest.words[stop:])
     return places + rest.places, anchors
+
+
+def marking_of(expression: Expression) -> str:
+    """What the subject bears or wears: "green cap" in "the bottle with a green cap", or ""."""
+    lead: list[str] = []
+    for index in range(expression.subject.stop, len(expression.words)):
+        word, chunk = expression.words[index], expression.chunks[index]
+        is_borne = any(re.fullmatch(_RELATIONS["with"], each) for each in lead)
+        if chunk and (is_borne or ("in" in lead and word in COLOUR_OF)):
+            return chunk
+        if chunk and not re.fullmatch(_RELATIONS["with"], word) and not word.endswith("ing"):
+            break  # the rest is about another thing, as in "the mug by the box with a lid"
+        lead.append(word)
+    return ""
+
+
+def opposite_of(expression: Expression) -> Expression | None:
+    """ "the open box" -> "the closed box"."""
+    for index in range(expression.subject.start, expression.naming.start):
+        if other := _OPPOSITES.get(expression.words[index]):
+            return expression.replace(range(index, index + 1), other)
+    return None
 
 
 def split_denial(expression: Expression) -> tuple[Expression, list[Expression]]:

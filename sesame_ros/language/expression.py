@@ -62,7 +62,7 @@ _ADJECTIVES = frozenset(
     "light dark bright pale clear shiny dull wooden wood metal metallic steel plastic glass "
     "ceramic leather rubber woolen cotton plaid open empty full clean dirty wet dry old new young "
     "little huge long short tall thin thick fat wide narrow round square flat whole broken ripe "
-    "fresh soft fluffy furry blurry bald blond blonde other same only entire main".split()
+    "fresh soft fluffy furry blurry bald blond blonde other same only entire main plain".split()
 )
 _ONE_THING = frozenset(
     "lens scissors glasses eyeglasses sunglasses goggles spectacles binoculars pliers tongs "

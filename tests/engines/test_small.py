@@ -71,7 +71,6 @@ def test_two_that_fit_are_ambiguous_until_the_words_say_which(small):
     assert left.mask.nonzero()[1].max() < scene.image.shape[1] / 2
 
 
-@pytest.mark.xfail(strict=True, reason="a known miss: the far can is 19 pixels wide")
 def test_a_small_distant_second_can_makes_the_query_ambiguous(ask):
     answer = ask("the can")
     assert (answer.outcome, len(answer.instances)) == (Outcome.AMBIGUOUS, 2)
@@ -105,6 +104,16 @@ def test_a_relation_or_material_that_is_plainly_wrong_is_not_found(small):
     ]:
         assert small.ask(scene, true).outcome is Outcome.FOUND
         assert small.ask(scene, false).presence < 0.5
+
+
+def test_a_marking_or_a_state_is_judged_on_its_owner(small):
+    scene = small.observe(COFFEE.read())
+    for true, false in [
+        ("the cup with coffee in it", "the cup with a cat on it"),
+        ("the cup with the brown handle", "the cup with the blue handle"),
+        ("the plain cup", "the striped cup"),
+    ]:
+        assert small.ask(scene, false).presence < 0.5 <= small.ask(scene, true).presence
 
 
 def test_a_denial_rules_out_only_what_it_names(ask):

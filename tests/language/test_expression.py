@@ -2,7 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sesame_ros.language.clauses import split_denial, split_part, split_relations
+from sesame_ros.language.clauses import (
+    marking_of,
+    opposite_of,
+    split_denial,
+    split_part,
+    split_relations,
+)
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.vocabulary import Vocabulary, key_of, shipped
 
@@ -82,10 +88,30 @@ def test_a_place_in_the_frame_is_told_from_a_place_by_something(text, places, an
     assert (own, [(each.relation, each.thing.thing) for each in others]) == (places, anchors)
 
 
+@pytest.mark.parametrize(
+    ("text", "marking"),
+    [
+        ("the carton with a cow on it", "cow"),
+        ("the left bottle that has a green cap", "green cap"),
+        ("the man standing in a red shirt", "red shirt"),
+        ("the pen in the cup", ""),
+        ("the mug by the box with a lid", ""),
+    ],
+)
+def test_a_marking_is_the_subjects_own(text, marking):
+    assert marking_of(parse(text)) == marking
+
+
+def test_only_the_subjects_state_has_an_opposite():
+    assert opposite_of(parse("the open box by the door")) == parse("the closed box by the door")
+    assert opposite_of(parse("the box by the open door")) is None
+
+
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=9))
 def test_any_run_of_words_can_be_read(words):
     expression = Expression(tuple(words))
     assert set(expression.naming) <= set(expression.subject) <= set(range(len(words)))
+    assert marking_of(expression) in str(expression)
     wanted, unwanted = split_denial(expression)
     assert len(wanted.words) < len(words) if unwanted else wanted == expression
     if part := split_part(expression):

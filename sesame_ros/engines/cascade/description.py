@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import torch
 from torch.nn.functional import logsigmoid
 
+from sesame_ros.engines.cascade.markings import marking_clues
 from sesame_ros.engines.cascade.nouns import NounFinder, Sighted
 from sesame_ros.engines.cascade.vetoes import by_direction, by_material
-from sesame_ros.language.clauses import split_relations
+from sesame_ros.language.clauses import marking_of, split_relations
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, DETERMINERS, Expression
 from sesame_ros.models.matcher.evidence import gather
 from sesame_ros.models.matcher.model import Matcher
@@ -101,8 +102,11 @@ class Describer:
             "untied": untied,
             "untied_unled": unled * untied,
             "contrast": contrast,
+            "contrast_unled": unled * contrast,
+            **marking_clues(self._nouns.witness, view, regions, expression, contrast),
         }
         says_more = [word for word in expression.words if expression.is_content(word)]
+        is_marked = bool(marking_of(expression))
         overall = {
             "matched": led * full.presence,
             "matched_noun": led * bare.presence,
@@ -111,6 +115,8 @@ class Describer:
             "is_led": led,
             "anchor_missing": 1 - min(chances, default=1.0),
             "anchor_missing_unled": unled * (1 - min(chances, default=1.0)),
+            "marking_missing": is_marked * (1 - min(chances, default=1.0)),
+            "has_marking": is_marked,
             "has_anchor": bool(anchors),
             "has_colour": bool(expression.colours),
             "only_places": len(says_more) <= len(expression.naming),

@@ -51,6 +51,24 @@ class Sighted:
         """An index into `regions`."""
         return int(self.logits.argmax())
 
+    def outline_clues(self) -> Clues:
+        """For and against each box being the object's own, not its label's or a group's."""
+        boxes, logits = self.boxes, self.logits
+        inside = covered(boxes, boxes)
+        is_part = (inside > 0.8) & (inside.T < 0.7)  # the row's region, of the column's
+        as_likely = (logits - logits[:, None] + 2).sigmoid()
+        within = (is_part * as_likely).amax(1)
+        held = (is_part.T * as_likely).sort(1, descending=True).values
+        borrowed = "boxed", "boxed_as_said", "family_boxed", "looks", "detected", "size"
+        return {name: self.clues[name] for name in borrowed} | {
+            "logit": logits,
+            "is_part": within,
+            "is_part_of_package": within * self.clues["is_printed"],
+            "holds_one": held[:, 0],
+            "holds_more": held[:, 1:].sum(1),
+            "holds_the_best": is_part[self.best].float(),
+        }
+
     def twin_clues(self) -> Clues:
         """For and against each region being another one like the best."""
         view, boxes = self.view, self.boxes
@@ -105,7 +123,16 @@ class NounFinder:
 
     def judge(self, view: View, noun: Noun, regions: list[int], progress: Progress) -> Sighted:
         clues = self.witness.clues(view, noun, regions, progress.check)
-        return Sighted(view, regions, self.scorers["noun"].judge(clues), clues, noun)
+        return self.outlined(Sighted(view, regions, self.scorers["noun"].judge(clues), clues, noun))
+
+    def outlined(self, sighted: Sighted) -> Sighted:
+        """With the best logit moved to the best box: a picture of beans outscores their can."""
+        if "outline" not in self.scorers:
+            return sighted
+        pair = [sighted.best, int(self.scorers["outline"].judge(sighted.outline_clues()).argmax())]
+        logits = sighted.logits.clone()
+        logits[pair] = logits[pair[::-1]]
+        return replace(sighted, logits=logits)
 
     def instances(self, sighted: Sighted) -> torch.Tensor:
         """(regions,): the chance that each is one of them, if the best is."""

@@ -33,7 +33,7 @@ class Witness:
 
     def __init__(self, encoders: RegionEncoders, names: Names, mean_crop: torch.Tensor) -> None:
         self.encoders, self.names, self.reader = encoders, names, PrintReader()
-        self._mean_crop = mean_crop
+        self.mean_crop = mean_crop
         self.packages = names.kinds_of("package")
         labels = [names.vocabulary.index(label) for label in encoders.detector.labels]
         self._labels = torch.stack([names.mask([i] if i is not None else []) for i in labels])
@@ -139,7 +139,7 @@ class Witness:
             "looks_beyond_others": looks - looks.max(),
             "looks_beyond_head": looks - _best(alike, head) if head.any() else 0 * looks,
             "family_boxed": _best(named, noun.family, boxed),
-            "looks_beyond_usual": wording - 100 * self._mean_crop @ noun.appearance_vector,
+            "looks_beyond_usual": wording - 100 * self.mean_crop @ noun.appearance_vector,
             "looks_beyond_strangers": looks - _best(alike, strangers),
             "looks_beyond_siblings": looks - _best(alike, siblings)
             if siblings.any()

@@ -58,7 +58,8 @@ class Scorer(nn.Module):
 class Namer:
     """`scorers` holds a logit for each of these:
 
-    noun: this region is that kind of thing. twin: so is this one, given the best.
+    noun: this region is that kind of thing. outline: this is the best box of it.
+    twin: this region is another such thing, given the best.
     choice: this region is the one described. fit: the description is true of it.
     rest: the words beyond the noun hold, given the region chosen.
     taught: this region is the very object of the examples.

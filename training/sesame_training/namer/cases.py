@@ -61,6 +61,15 @@ def noun_cases(
         yield case, Sighted(view, regions, torch.zeros(len(regions)), clues, noun)
 
 
+def outline_case(case: Case, sighted: Sighted) -> Case | None:
+    """A part of a marked object, or a group with it, is wrong even where others are unmarked."""
+    nested = (shared(sighted.boxes)[case.right] > 0.7).any(0)
+    wrong = (case.wrong | nested) & ~case.right
+    if not (case.right.any() and wrong.any()):
+        return None
+    return replace(case, clues=sighted.outline_clues(), wrong=wrong)
+
+
 def twin_case(case: Case, sighted: Sighted) -> Case | None:
     """The other regions, where the best is right and every instance is marked."""
     others = shared(sighted.boxes)[sighted.best] < 0.7

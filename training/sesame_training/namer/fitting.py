@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch.nn.functional import binary_cross_entropy, softplus
@@ -67,6 +67,10 @@ def region_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 def choice_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     total, right = (logits.where(mask, _NEVER).logsumexp(1) for mask in (batch.real, batch.right))
     return (total - right) * batch.right.any(1)
+
+
+def known_choice_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+    return choice_loss(logits, replace(batch, real=batch.right | batch.wrong))
 
 
 def product_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:

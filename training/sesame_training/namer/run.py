@@ -31,13 +31,14 @@ from sesame_training.namer.things import Photo, nonsense
 
 log = logging.getLogger(__name__)
 METHODS = {
-    "noun": Method(fitting.presence_loss, hidden=12),
+    "noun": Method(fitting.presence_loss, hidden=24, decay=4.0),
+    "outline": Method(fitting.known_choice_loss, decay=1.0),
     "twin": Method(fitting.region_loss),
     # The matcher learned to choose from ten times as many expressions, so it gets a further vote.
     "choice": Method(fitting.choice_loss, votes={"chosen": 0.6}),
     "fit": Method(fitting.region_loss),
     # The chosen region is hardly ever misplaced, so that clue's weight would be an accident.
-    "rest": Method(fitting.product_loss, hidden=6, ignored=("misplaced",)),
+    "rest": Method(fitting.product_loss, hidden=6, decay=4.0, ignored=("misplaced",)),
     "taught": Method(fitting.presence_loss, decay=0.3),
 }
 ENOUGH_CASES = 100  # with fewer, a scorer of the starting model is adapted, not replaced
@@ -77,7 +78,9 @@ class NamerRun:
         self.fit("noun", [case for case, _ in nouns])
         for case, sighted in nouns:
             sighted.logits = self.namer.scorers["noun"].judge(case.clues)
-        self.fit("twin", [twin for pair in nouns if (twin := cases.twin_case(*pair))])
+        self.fit("outline", [each for pair in nouns if (each := cases.outline_case(*pair))])
+        nouns = [(case, grounder.nouns.outlined(sighted)) for case, sighted in nouns]
+        self.fit("twin", [each for pair in nouns if (each := cases.twin_case(*pair))])
 
         described: list[Case] = []
         for photo, view in zip(tqdm(photos, "Descriptions", unit="photo"), views, strict=True):
