@@ -11,7 +11,7 @@ import numpy as np
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine, Scene
 from sesame_ros.engines.parts import Box, Drawer, Grounder, Seen, Speaker
-from sesame_ros.engines.several import overlap
+from sesame_ros.engines.several import overlap, settle
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.expression import Expression
@@ -107,8 +107,7 @@ class CascadeEngine(Engine):
         answer.instances.sort(key=lambda instance: -instance.score)
         if not answer.instances:
             answer.outcome = Outcome.UNCERTAIN
-        elif len(answer.instances) > 1 and not Expression.parse(thing).is_plural:
-            answer.outcome = Outcome.AMBIGUOUS
+        settle(answer)
         return answer
 
     def _mask(self, scene: Scene, box: Box) -> np.ndarray:
