@@ -4,4 +4,4 @@ matcher: small
 sam: facebook/sam2.1-hiera-tiny
 sam_size: 448
 lmm: HuggingFaceTB/SmolVLM-256M-Instruct
-blend: [0.8, 0.34, 0.45]  # of the logits: matcher, LMM, shift; by logistic regression on dev
+blend: [0.99, 0.28, 0.66]  # of the logits: small, LMM, shift; by logistic regression on dev
