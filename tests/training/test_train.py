@@ -209,8 +209,9 @@ def test_the_recipe_of_small_trains_a_matcher_that_runs(tmp_path):
     for sample in datasets.load(data, ["fprefcoco"], "train"):
         if sample.present and "red" in sample.text:
             x, y, width, height = sample.shape.annotations[0]["bbox"]
-            present = {"red tile": [[x + width / 2, y + height / 2]]}
-            marks.append({"file_name": sample.photo.name, "present": present, "absent": ["lamp"]})
+            present = dict.fromkeys(("red tile", "red box"), ((x + width / 2, y + height / 2),))
+            row = {"file_name": sample.photo.name, "present": present, "absent": ["lamp"]}
+            marks += [row] * 6  # the shipped scorers doubt a flat box, and one case moves little
     (things := tmp_path / "things.jsonl").write_text("\r\n\r\n".join(map(json.dumps, marks)))
     changes = "judges=1", "epochs=40", f"everyday_things={things}"
     assert train("small", data, tmp_path / "out", "--set", *changes) == 0

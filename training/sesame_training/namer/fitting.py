@@ -84,6 +84,7 @@ class Method:
     loss: Loss
     hidden: int = 0
     decay: float = 2.0  # against the summed loss, so it fades as the cases grow
+    pull: float = 20.0  # likewise, towards the scorer that is adapted
     steps: int = 300
     ignored: Sequence[str] = ()
     votes: Mapping[str, float] = field(default_factory=dict)  # added to clues' fitted weights
@@ -98,7 +99,7 @@ class Method:
         )
         scorer.spread = scorer.spread.where(scorer.spread > 1e-4, 1.0)
         torch.nn.init.zeros_(scorer.linear.weight)
-        self._descend(scorer, batch, [torch.zeros_like(p) for p in scorer.parameters()], 1)
+        self._descend(scorer, batch, [*map(torch.zeros_like, scorer.parameters())], self.decay)
         votes = torch.tensor([self.votes.get(name, 0.0) for name in clues])
         scorer.linear.weight.data += votes * scorer.spread
         return scorer
@@ -106,7 +107,7 @@ class Method:
     def adapt(self, start: Scorer, cases: Sequence[Case]) -> Scorer:
         """A few photos move a trained scorer only a little."""
         anchors = [each.detach().clone() for each in start.parameters()]
-        return self._descend(copy.deepcopy(start), Batch.of(cases, start.clues), anchors, 10)
+        return self._descend(copy.deepcopy(start), Batch.of(cases, start.clues), anchors, self.pull)
 
     def _descend(
         self, scorer: Scorer, batch: Batch, anchors: list[torch.Tensor], pull: float
@@ -117,7 +118,7 @@ class Method:
             for _ in range(self.steps):
                 strays = zip(scorer.named_parameters(), anchors, strict=True)
                 drift = sum((p - a).square().sum() for (name, p), a in strays if "bias" not in name)
-                loss = self.loss(scorer(batch.rows), batch).sum() + pull * self.decay * drift
+                loss = self.loss(scorer(batch.rows), batch).sum() + pull * drift
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()

@@ -39,7 +39,7 @@ METHODS = {
     "fit": Method(fitting.region_loss),
     # The chosen region is hardly ever misplaced, so that clue's weight would be an accident.
     "rest": Method(fitting.product_loss, hidden=6, decay=4.0, ignored=("misplaced",)),
-    "taught": Method(fitting.presence_loss, decay=0.3),
+    "taught": Method(fitting.presence_loss, decay=0.3, pull=3.0),
 }
 ENOUGH_CASES = 100  # with fewer, a scorer of the starting model is adapted, not replaced
 
