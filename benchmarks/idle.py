@@ -1,10 +1,11 @@
 """The share of a core that the node takes beside a 1080p camera at 30 Hz, with no queries.
 
-.venv/bin/python benchmarks/idle.py
+.venv/bin/python benchmarks/idle.py [--rest-after 1]
 """
 
 from __future__ import annotations
 
+import argparse
 import json
 import multiprocessing
 
@@ -18,10 +19,13 @@ SECONDS = 15
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rest-after", type=float, default=0.0, help="the node's parameter")
+    rest_after = parser.parse_args().rest_after
     isolate()
     spawn, peer = multiprocessing.get_context("spawn"), Peer(NAMESPACE)
     (on := spawn.Event()).set()
-    with start_node(NAMESPACE, model="small") as node:
+    with start_node(NAMESPACE, model="small", rest_after=rest_after) as node:
         try:
             peer.wait_for_node(node)
             spawn.Process(
@@ -37,7 +41,9 @@ def main() -> None:
             frames.clear()
             peer.pause(SECONDS)
             result = {"cpu_percent": process.cpu_percent(), "camera_hz": len(frames) / SECONDS}
-            result["then_answers"] = not peer.ask("the cup").error_code
+            answer = peer.ask("the cup")
+            result["then_answers"] = not answer.error_code
+            result["in_seconds"] = round(answer.latency.sec + answer.latency.nanosec / 1e9, 2)
             print(json.dumps(result | {"memory_mb": process.memory_info().rss // 10**6}))
         finally:
             node.terminate()

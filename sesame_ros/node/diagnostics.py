@@ -50,6 +50,8 @@ class Diagnostics:
             level, summary = DiagnosticStatus.ERROR, f"the model last failed: {self._model_fault}"
         elif len(dispatcher.waiting) >= settings.max_waiting:
             summary = "the queue is full"
+        elif dispatcher.active and dispatcher.is_resting:
+            level, summary = DiagnosticStatus.OK, "resting until the next query"
         elif dispatcher.active:
             objection = camera.objection(camera.newest, settings)
             level, summary = (

@@ -64,6 +64,8 @@ class Dispatcher:
         self._ahead: Frame | None = None
         self._ahead_seconds = 0.0  # that it took to encode
         self._tried_ahead: Frame | None = None
+        self.is_resting = False  # it has left the camera's topics
+        self._last_needed = time.monotonic()
         self._post = Handover(node).post
         # A steady clock, so that deadlines hold while simulated time is paused.
         self._timer = node.create_timer(
@@ -108,10 +110,22 @@ class Dispatcher:
         if settings.target_frame or (turn and turn.target_frame):
             self._worker.transforms.listen()
         self.waiting.append(job)
+        if self.is_resting:
+            self.watch_camera()
         self._enter(job, "queued")
         self._timer.reset()
         self._advance()
         return job
+
+    def watch_camera(self) -> None:
+        """Call it now and then. Merely receiving large frames costs a good share of a core."""
+        settings = self._parameters.settings
+        is_idle = 0 < settings.rest_after < time.monotonic() - self._last_needed
+        self.is_resting = is_idle and not (self._jobs() or settings.look_ahead)
+        if self.is_resting:
+            self.camera.close()
+        else:
+            self.camera.listen()
 
     def fail(self, job: Job, error: SesameError) -> None:
         """Answer now. If the model is working on the job, it stops at its next check."""
@@ -138,6 +152,7 @@ class Dispatcher:
         elif job is self.running:
             self.running = None
         answer, job.frame = messages.pop("answer"), None
+        self._last_needed = time.monotonic()
         answer.latency = outputs.duration(time.monotonic() - job.arrived)
         job.sightings = messages.pop("sightings", None) or msg.Sightings(id=answer.id)
         if job.turn or self._parameters.settings.target_frame:

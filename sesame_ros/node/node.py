@@ -96,7 +96,7 @@ class SesameNode(RefusingLifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def _listen(self) -> None:
-        self.dispatcher.camera.listen()
+        self.dispatcher.watch_camera()
         if self.parameters.settings.target_frame or self.dispatcher.camera.has_depth:
             self.worker.transforms.listen()
 

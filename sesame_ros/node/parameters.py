@@ -83,6 +83,9 @@ class Settings(CommonSettings):
     max_stamp_lag: float = parameter(
         8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0
     )
+    rest_after: float = parameter(
+        0.0, "seconds with no query after which the camera is left until one; 0: never", 0.0, _DAY
+    )
     look_ahead: bool = parameter(False, "encode the newest frame while idle")
     look_ahead_max_age: float = parameter(
         -1.0,

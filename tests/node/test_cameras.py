@@ -53,6 +53,23 @@ def test_the_command_topic_uses_the_camera(node, found, camera):
     assert (answer.expression, answer.header.stamp.sec) == ("the mug", 13)
 
 
+def test_a_resting_node_leaves_the_camera_and_answers_from_a_new_frame(node, found):
+    topic = node.node.create_publisher(Image, "image", 1)
+    timer = node.node.create_timer(0.05, lambda: topic.publish(frame(found.pixels, stamp)))
+    stamp = 15
+    try:
+        node.until(topic.get_subscription_count)
+        node.set(rest_after=0.1, frame_wait=20.0)
+        node.until(lambda: not topic.get_subscription_count(), 20)
+        stamp = 16
+        answer = node.ask(**found.of_camera)
+        assert (answer.outcome, answer.header.stamp.sec) == (Answer.FOUND, 16)
+    finally:
+        node.set(rest_after=0.0, frame_wait=0.5)
+        node.node.destroy_timer(timer)
+        node.node.destroy_publisher(topic)
+
+
 def test_padded_bgr_gives_the_same_mask(node, found, camera):
     rows = np.pad(found.pixels[..., ::-1].reshape(len(found.pixels), -1), [(0, 0), (0, 16)])
     padded = frame(found.pixels, 14)
