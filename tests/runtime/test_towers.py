@@ -8,6 +8,7 @@ from torch import nn
 
 from sesame_ros.errors import SesameError
 from sesame_ros.models.regions.appearance import AppearanceEncoder
+from sesame_ros.models.regions.detectors import Detector
 from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.runtime import graphs
 from sesame_ros.runtime.device import Runtime
@@ -99,8 +100,16 @@ def test_onnx_runtime_is_the_default_only_where_it_keeps_the_precision_asked_for
 
 
 @pytest.mark.slow
-def test_a_real_tower_exports_in_half_precision_for_tensorrt(tmp_path):
-    real = AppearanceEncoder(EncoderConfig().appearance, ONNX).plan
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: AppearanceEncoder(EncoderConfig().appearance, ONNX),
+        lambda: Detector(EncoderConfig().detector, CPU, 96),
+    ],
+    ids=["appearance", "detector"],
+)
+def test_a_real_tower_exports_in_half_precision_for_tensorrt(tmp_path, make):
+    real = make().plan
     real.export(path := tmp_path / "tower.onnx", CPU.device, half=True)
     assert path.stat().st_size < 200e6
     assert real.check(graphs.session(path), "the graph") > 0.999

@@ -31,6 +31,8 @@ class DetectorTower(Tower):
 
     def place(self, runtime: Runtime) -> Tower:
         self.model.to(memory_format=torch.channels_last)
+        if runtime.dtype == torch.float16:  # masked fused attention exports as float32
+            self.model.set_attn_implementation("eager")
         return super().place(runtime)
 
     def forward(self, pixels: torch.Tensor) -> Outputs:
