@@ -98,7 +98,7 @@ def _one_bar(shown: tqdm[Any] | None) -> type[tqdm[Any]]:
             options.update(file=io.StringIO(), disable=False)  # a disabled bar does not count
             super().__init__(*arguments, **options)
 
-        def update(self, n: float | None = 1) -> None:
+        def update(self, n: Any = 1) -> None:
             super().update(n)
             if shown is not None and self.unit == "B":
                 shown.update(max(self.n - shown.n, 0))
