@@ -106,16 +106,16 @@ class Describer:
             **marking_clues(self._nouns.witness, view, regions, expression, contrast),
         }
         says_more = [word for word in expression.words if expression.is_content(word)]
-        is_marked = bool(marking_of(expression))
+        is_marked, missing = bool(marking_of(expression)), 1 - min(chances, default=1.0)
         overall = {
             "matched": led * full.presence,
             "matched_noun": led * bare.presence,
             "matched_rest_unled": unled * (full.presence - bare.presence),
             "noun_logit": noun_logits.max(),
             "is_led": led,
-            "anchor_missing": 1 - min(chances, default=1.0),
-            "anchor_missing_unled": unled * (1 - min(chances, default=1.0)),
-            "marking_missing": is_marked * (1 - min(chances, default=1.0)),
+            "anchor_missing": missing,
+            "anchor_missing_unled": unled * missing,
+            "marking_missing": is_marked * missing,
             "has_marking": is_marked,
             "has_anchor": bool(anchors),
             "has_colour": bool(expression.colours),

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sesame_ros.engines.loading import quieten_transformers
 from sesame_ros.engines.presets import locate
 from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.regions.boxes import box_area
@@ -22,7 +21,6 @@ _BACKDROPS = "building", "furniture", "person", "parts"
 @torch.inference_mode()
 def prominent_boxes(images: Sequence[np.ndarray]) -> list[list[int]]:
     """x, y, width, height in pixels of each image's surest, largest and most central thing."""
-    quieten_transformers()
     detector = OpenDetector(EncoderConfig().open_detector, Runtime.choose().with_backend())
     names = Namer.load(Path(locate("small", Path(__file__).parent))).names
     vocabulary = names.vocabulary

@@ -1,6 +1,6 @@
 """Arithmetic on boxes, (n, 4) as x0, y0, x1, y1.
 
-torchvision has all this, but importing it loads PyTorch's compiler, which doubles the start.
+torchvision has all this, but importing it loads PyTorch's compiler, which takes over a second.
 """
 
 from __future__ import annotations
