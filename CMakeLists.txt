@@ -16,16 +16,22 @@ include(cmake/mend_wheels.cmake)
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Answer.msg
   msg/Correction.msg
+  msg/Grasp.msg
   msg/GroundTruth.msg
   msg/Instance.msg
+  msg/Obstacle.msg
   msg/Query.msg
+  msg/Reason.msg
+  msg/Reasons.msg
   msg/Sighting.msg
   msg/Sightings.msg
   msg/TrackUpdate.msg
+  srv/Approach.srv
   srv/Ask.srv
   srv/Converse.srv
   action/Converse.action
   action/Find.action
+  action/Pick.action
   action/Search.action
   action/Track.action
   DEPENDENCIES ${message_packages}

@@ -18,8 +18,8 @@ from tqdm import tqdm
 
 from sesame_ros.data import datasets
 from sesame_ros.data.samples import Sample, by_photo
-from sesame_ros.engines.base import Scene
 from sesame_ros.engines.cascade.engine import existence_question
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.talker import Talker
 from sesame_ros.evaluation.metrics import FALSE_SHARES, summarise
 from sesame_ros.evaluation.predictions import Prediction, PredictionFiles

@@ -17,7 +17,7 @@ import numpy as np
 
 from sesame_ros.cli import main
 from sesame_ros.tracking.recording import MASKS, read_log, read_mask
-from sesame_ros.vision.registration import overlap
+from sesame_ros.vision.masks import mask_iou
 
 WRONG = 0.1  # IoU under which TRACKING is a false claim
 
@@ -41,7 +41,7 @@ def score(sequence: Path, out: Path, text: str, flags: list[str]) -> np.ndarray:
     lines, rows = {line["frame"]: line for line in read_log(out)}, []
     for path in truths[1:]:
         truth, mask = read_mask(path), read_mask(out / MASKS / f"{path.stem}.png")
-        iou = overlap(truth, mask) if truth.any() or mask.any() else 1.0
+        iou = mask_iou(truth, mask) if truth.any() or mask.any() else 1.0
         rows.append((iou, lines[path.stem]["state"] == "TRACKING", lines[path.stem]["delay"]))
     return np.array(rows)
 

@@ -20,7 +20,7 @@ from tqdm import trange
 from scenes import backdrop, ball, board, render
 from sesame_ros.answer import Instance
 from sesame_ros.tracking.tracker import load_tracker
-from sesame_ros.vision.registration import overlap
+from sesame_ros.vision.masks import mask_iou
 
 RATE, LOOP = 10, 300  # frames a second, and in the scene before it repeats
 
@@ -42,7 +42,9 @@ def run(minutes: float, speed: float) -> dict[str, object]:
             time.sleep(max(began + number / RATE / speed - time.monotonic(), 0))
             image, (truth, _) = frames[number % LOOP]
             for update in tracker.step(image.copy(), number / RATE):
-                is_wrong = update.instance.mask.any() and overlap(update.instance.mask, truth) < 0.1
+                is_wrong = (
+                    update.instance.mask.any() and mask_iou(update.instance.mask, truth) < 0.1
+                )
                 states["wrongly TRACKING" if is_wrong else update.state.name] += 1
             megabytes.append(process.memory_info().rss / 1e6)
     return {

@@ -11,40 +11,38 @@
 Each name is imported on first use, so `import sesame_ros.msg` loads no model code.
 """
 
-import sys
 from importlib import import_module
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
-from sesame_ros._moved import MovedModules
-
 if TYPE_CHECKING:
     from sesame_ros.answer import Answer, Instance, Outcome, Query
-    from sesame_ros.engines.base import Engine, Scene
-    from sesame_ros.engines.conversation import Conversation
+    from sesame_ros.conversation.talk import Conversation
+    from sesame_ros.engines.base import Engine
     from sesame_ros.engines.loading import load_engine as load
+    from sesame_ros.engines.scene import Scene
     from sesame_ros.errors import ErrorCode, SesameError
     from sesame_ros.memory.views import Memory
     from sesame_ros.options import Options
     from sesame_ros.vision.depth import Depth
-    from sesame_ros.vision.geometry import Intrinsics
     from sesame_ros.vision.images import read_image
+    from sesame_ros.vision.lens import Intrinsics
     from sesame_ros.vision.overlay import draw_overlay
 
 __version__ = "0.2.0"
 _HOMES = {
     "Answer": "answer:Answer",
-    "Conversation": "engines.conversation:Conversation",
+    "Conversation": "conversation.talk:Conversation",
     "Depth": "vision.depth:Depth",
     "Engine": "engines.base:Engine",
     "ErrorCode": "errors:ErrorCode",
     "Instance": "answer:Instance",
-    "Intrinsics": "vision.geometry:Intrinsics",
+    "Intrinsics": "vision.lens:Intrinsics",
     "Memory": "memory.views:Memory",
     "Options": "options:Options",
     "Outcome": "answer:Outcome",
     "Query": "answer:Query",
-    "Scene": "engines.base:Scene",
+    "Scene": "engines.scene:Scene",
     "SesameError": "errors:SesameError",
     "draw_overlay": "vision.overlay:draw_overlay",
     "load": "engines.loading:load_engine",
@@ -57,7 +55,6 @@ __all__ = [
 
 # The generated msg, srv and action modules may be in another folder of this name.
 __path__ = extend_path(__path__, __name__)
-sys.meta_path.insert(0, MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -107,6 +107,18 @@ class Instance:
         }
 
 
+@dataclass(frozen=True)
+class Reason:
+    """One phrase of a request, as it was checked."""
+
+    words: str
+    chance: float  # that it is true
+    bbox: tuple[int, int, int, int] = (0, 0, 0, 0)  # x, y, width, height; zeros if nothing was
+
+    def to_json(self) -> dict[str, Any]:
+        return {"words": self.words, "chance": self.chance, "bbox": list(self.bbox)}
+
+
 @dataclass
 class Answer:
     """What was seen. Act on a mask only when `outcome` is FOUND.
@@ -132,6 +144,7 @@ class Answer:
     warnings: list[str] = field(default_factory=list)
     latency: float = 0.0  # seconds
     views_checked: int | None = None  # only from a memory
+    reasons: list[Reason] = field(default_factory=list)
 
     @classmethod
     def failed(cls, error: SesameError, query: Query) -> Answer:
@@ -163,4 +176,5 @@ class Answer:
             "error_name": self.error_code.name,
             "instances": [instance.to_json() for instance in self.instances],
             "alternatives": [instance.to_json() for instance in self.alternatives],
+            "reasons": [reason.to_json() for reason in self.reasons],
         }

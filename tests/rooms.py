@@ -11,7 +11,7 @@ from rosbags.rosbag2 import Writer
 
 from sesame_ros.data.bag_files import typestore
 from sesame_ros.vision.depth import Depth
-from sesame_ros.vision.geometry import Intrinsics
+from sesame_ros.vision.lens import Intrinsics
 from sesame_ros.vision.poses import quaternion_of
 
 PAINTS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220), "": (90, 90, 90)}

@@ -11,7 +11,7 @@ from pathlib import Path
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.cli.flags import add_model_flags, model_options
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.language.command import check_text
+from sesame_ros.language.text import check_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:

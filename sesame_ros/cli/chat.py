@@ -22,7 +22,7 @@ def run(args: Namespace) -> None:
     from sesame_ros.vision.images import read_image
 
     image = read_image(args.image)
-    from sesame_ros.engines.conversation import Conversation  # after the check that needs no model
+    from sesame_ros.conversation.talk import Conversation  # after the check that needs no model
     from sesame_ros.engines.loading import load_engine
 
     engine = load_engine(model_options(args))

@@ -12,7 +12,7 @@ from sesame_ros.answer import Outcome
 from sesame_ros.cli.ask import show
 from sesame_ros.cli.flags import add_depth_topic_flags, add_model_flags, model_options, positive
 from sesame_ros.errors import SesameError
-from sesame_ros.language.command import check_text
+from sesame_ros.language.text import check_text
 
 if TYPE_CHECKING:
     import numpy as np

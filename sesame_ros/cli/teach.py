@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
         name_key(args.name)
         images, boxes = [read_image(photo) for photo in args.photos], args.box
         if not boxes:
-            from sesame_ros.engines.cascade.prominent import prominent_boxes
+            from sesame_ros.engines.prominent import prominent_boxes
 
             boxes = prominent_boxes(images)
             for photo, box in zip(args.photos, boxes, strict=True):

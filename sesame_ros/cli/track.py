@@ -12,7 +12,7 @@ from sesame_ros.answer import Instance, Outcome
 from sesame_ros.cli.ask import show
 from sesame_ros.cli.flags import add_model_flags, model_options
 from sesame_ros.errors import SesameError
-from sesame_ros.language.command import check_text
+from sesame_ros.language.text import check_text
 from sesame_ros.tracking.updates import MAX_OBJECTS, MODEL, MODEL_HELP, SIZE_HELP
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ import yaml
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.camera import check_shape, to_intrinsics
 from sesame_ros.vision.depth import Depth
-from sesame_ros.vision.geometry import Intrinsics
 from sesame_ros.vision.images import read_header
+from sesame_ros.vision.lens import Intrinsics
 
 
 def read_depth(depth: Path, camera: Path, width: int, height: int) -> Depth:

@@ -6,20 +6,22 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.choosing import describe
+from sesame_ros.engines.parts import IndexedParts
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.several import combine
 from sesame_ros.engines.spatial import answer_in_3d
 from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language import speech
-from sesame_ros.language.command import MAX_CHARACTERS, Command, Kind, check_text, understand
+from sesame_ros.language.command import Command, Kind, understand
+from sesame_ros.language.text import MAX_CHARACTERS, check_text
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.progress import Progress
@@ -28,22 +30,7 @@ from sesame_ros.vision.geometry import locate
 from sesame_ros.vision.images import MAX_MEGAPIXELS, check_frame
 
 log = logging.getLogger(__name__)
-Feature = TypeVar("Feature")
 _BLANK_RANGE = 8  # of 255
-
-
-@dataclass
-class Scene:
-    """A frame, and whatever has been computed from it alone."""
-
-    image: np.ndarray  # (height, width, 3) uint8 RGB
-    features: dict[str, Any] = field(default_factory=dict)
-    depth: Depth | None = None  # aligned to the image
-
-    def once(self, name: str, compute: Callable[[], Feature]) -> Feature:
-        if name not in self.features:
-            self.features[name] = compute()
-        return self.features[name]
 
 
 class Engine(ABC):
@@ -154,6 +141,10 @@ class Engine(ABC):
             raise SesameError(f"the model {self.name} cannot use taught objects: use small")
         if options.backend == "onnxruntime":
             raise SesameError(f"the model {self.name} cannot run under ONNX Runtime: use small")
+
+    def indexed_parts(self) -> IndexedParts | None:
+        """For the memory. With none, it asks the engine about each view in turn."""
+        return None
 
     def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
         """Each network that looks at a frame, as a call that `sesame bench` can time."""

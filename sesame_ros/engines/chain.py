@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
-from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.engines.base import Engine
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
 from sesame_ros.engines.several import settle
 from sesame_ros.engines.talker import Talker

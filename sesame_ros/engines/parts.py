@@ -12,11 +12,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from sesame_ros.engines.base import Scene
+from sesame_ros.engines.scene import Scene
 from sesame_ros.language.expression import Expression
 from sesame_ros.runtime.progress import Progress
 
 Box = Sequence[float]
+Features = dict[str, np.ndarray]
 
 
 @dataclass
@@ -38,6 +39,33 @@ class Offer:
     box: Box
 
 
+@dataclass(eq=False)
+class Hint:
+    """Something in one stored view that may be what is asked for."""
+
+    box: np.ndarray  # (4,)
+    logit: float
+    region: int = 0  # for the index's own use
+
+
+class ViewIndex(Protocol):
+    """Lets the memory shortlist boxes in all its views, without running the grounder on each."""
+
+    signature: str  # stored features are reused only under the signature that made them
+    least_hint: float  # the logit under which a hint is not worth a look
+    strong_hint: float  # the logit over which a hint is never passed over
+
+    def features(self, scene: Scene, progress: Progress) -> Features:
+        """What is worth storing of the work that needs no words: under 0.5 MB."""
+
+    def hints(self, views: Sequence[Features], expression: Expression) -> list[list[Hint]]:
+        """For each view, its likeliest boxes, best first. A logit need only rank them."""
+
+    def focused(self, scene: Scene, kept: Features, expression: Expression, hint: Hint) -> Scene:
+        """The scene in which the grounder is to judge that hint. It may save work by `kept`."""
+        return scene
+
+
 class Grounder(Protocol):
     """Proposes regions, and judges them against the words."""
 
@@ -49,6 +77,10 @@ class Grounder(Protocol):
 
     def prepare(self, scene: Scene, progress: Progress) -> None:
         """Do now whatever needs no words."""
+        return None
+
+    def index(self) -> ViewIndex | None:
+        """With none, the memory runs `see` on every view."""
         return None
 
     def networks(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
@@ -79,3 +111,12 @@ class Speaker(Protocol):
     def yes_logit(self, scene: Scene, question: str, progress: Progress) -> float: ...
 
     def say(self, scene: Scene, question: str, progress: Progress) -> str: ...
+
+
+@dataclass(frozen=True)
+class IndexedParts:
+    """All that the memory needs to search by an index."""
+
+    index: ViewIndex
+    grounder: Grounder
+    drawer: Drawer

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from sesame_ros._moved import PRESETS
+from sesame_ros.engines.cascade.keys import CascadeKeys
 from sesame_ros.engines.registry import lookup
 from sesame_ros.errors import DataError
 from sesame_ros.options import Options
@@ -23,7 +23,6 @@ if TYPE_CHECKING:  # reading a preset needs no torch
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = {path.stem: path for path in sorted((PACKAGE / "presets").glob("*.yaml"))}
-SHIPPED |= {old: SHIPPED[new] for old, new in PRESETS.items()}
 
 
 class Preset(ABC):
@@ -49,39 +48,16 @@ class Preset(ABC):
 
 
 @dataclass
-class CascadePreset(Preset):
-    matcher: str = "small"
-    detector: str = ""  # empty: the one that the matcher was trained with
-    sam: str = "facebook/sam-vit-base"
-    sam_size: int = 512
-    lmm: str = ""
-    blend: list[float] = field(default_factory=lambda: [1.0, 0.0, 0.0])
-    # The parts, by their names in the registry.
-    grounder: str = "trained"
-    drawer: str = "sam"
-    speaker: str = ""  # empty: lmm if that key is given, else none
-    grounding_model: str = ""  # for the grounder stock, or a plugin
-    grounding_threshold: float = 0.3  # its score that means a presence of one half
-
-    def __post_init__(self) -> None:
-        if not 0 < self.grounding_threshold < 1:
-            raise ValueError("grounding_threshold must be between 0 and 1")
-        if len(self.blend) != 3:
-            raise ValueError("blend takes three numbers: for the matcher, the LMM, and a shift")
-
+class CascadePreset(CascadeKeys, Preset):
     def load(self, name: str, options: Options, runtime: Runtime) -> Engine:
         from sesame_ros.engines.cascade.assembly import assemble
 
         return assemble(name, self, options, runtime)
 
     def load_sam(self, runtime: Runtime) -> Sam | Sam2Drawer:
-        from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
+        from sesame_ros.engines.cascade.assembly import pretrained_sam
 
-        if is_sam2(self.sam):
-            return Sam2Drawer(self.sam, runtime, self.sam_size)
-        from sesame_ros.models.sam.model import Sam
-
-        return Sam.from_hub(self.sam, runtime, self.sam_size)
+        return pretrained_sam(self, runtime)
 
     def towers(self, runtime: Runtime) -> list[Plan]:
         from sesame_ros.engines.cascade.assembly import image_towers

@@ -13,7 +13,8 @@ import torch
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines import several
-from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.engines.base import Engine
+from sesame_ros.engines.scene import Scene
 from sesame_ros.errors import SesameError
 from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.expression import Expression

@@ -5,25 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.speech import without_article
+from sesame_ros.vision.masks import mask_containment
 
 _WORST_FIRST = (Outcome.ERROR, Outcome.ABSENT, Outcome.UNCERTAIN, Outcome.AMBIGUOUS, Outcome.REPLY)
-
-
-def overlap(one: np.ndarray, other: np.ndarray) -> float:
-    """The share of the smaller mask that lies in the other."""
-    return np.count_nonzero(one & other) / max(min(one.sum(), other.sum()), 1)
 
 
 def distinct(instances: Sequence[Instance]) -> list[Instance]:
     """Without those that are mostly the same object as an earlier one."""
     kept: list[Instance] = []
     for instance in instances:
-        if all(overlap(instance.mask, each.mask) <= 0.5 for each in kept):
+        if all(mask_containment(instance.mask, each.mask) <= 0.5 for each in kept):
             kept.append(instance)
     return kept
 
@@ -40,7 +34,7 @@ def sides_of(thing: str) -> list[str]:
 def with_sides(first: Instance, sides: Sequence[Instance]) -> list[Instance]:
     """`first` answers the words as they were said, and `sides` those of `sides_of`."""
     sides = distinct(sides)
-    within = [side for side in sides if overlap(side.mask, first.mask) > 0.5]
+    within = [side for side in sides if mask_containment(side.mask, first.mask) > 0.5]
     if len(sides) < 2 or not within:  # answers that do not agree are no evidence of a second
         return [first]
     return distinct([first, *sides]) if len(within) == 1 else sides  # or one mask held them all

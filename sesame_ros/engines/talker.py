@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sesame_ros.engines.base import Scene
+from sesame_ros.engines.scene import Scene
 from sesame_ros.models.lmm.generation import Generator, Prefix
 from sesame_ros.models.lmm.hub_lmm import HubLmm
 from sesame_ros.options import Options

@@ -34,9 +34,9 @@ class UnusableReply(ChatError):
 
 
 class Endpoint:
-    """`url` goes up to /v1. The client paces its own retries, so `first_pause` has no effect."""
+    """`url` goes up to /v1. The client paces its own retries."""
 
-    def __init__(self, url: str, model: str, first_pause: float = 0.5) -> None:
+    def __init__(self, url: str, model: str) -> None:
         if not url.startswith(("http://", "https://")) or not model:
             raise SesameError(
                 f"an endpoint needs an http(s) URL and a model's name, not {url!r} and {model!r}"

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.data.samples import Sample, by_photo
-from sesame_ros.engines.base import Scene
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import SesameEngine, likeliest, seg_log_odds
 from sesame_ros.evaluation.metrics import point_scores
 from sesame_ros.evaluation.predictions import Prediction, score

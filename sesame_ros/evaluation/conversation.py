@@ -15,15 +15,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sesame_ros.answer import Answer, Instance, Outcome
+from sesame_ros.conversation.talk import Conversation
 from sesame_ros.data.journal import open_to_append, read_lines
 from sesame_ros.data.samples import Sample
 from sesame_ros.data.sources import QuerySource
-from sesame_ros.engines.conversation import Conversation
 from sesame_ros.errors import DataError
-from sesame_ros.vision.registration import overlap
+from sesame_ros.vision.masks import mask_iou
 
 if TYPE_CHECKING:
-    from sesame_ros.engines.base import Engine, Scene
+    from sesame_ros.engines.base import Engine
+    from sesame_ros.engines.scene import Scene
 
 FORMAT_VERSION = 1
 MORE_TURNS = 2
@@ -50,7 +51,7 @@ class Dialogue:
 def _ending(instances: list[Instance], intended: np.ndarray) -> str:
     if not instances:
         return "none"
-    return "right" if overlap(instances[0].mask, intended) >= _SAME else "wrong"
+    return "right" if mask_iou(instances[0].mask, intended) >= _SAME else "wrong"
 
 
 def _acted_on(answer: Answer) -> list[Instance]:
@@ -61,7 +62,7 @@ def _pointing_out(answer: Answer, intended: np.ndarray) -> str:
     """Words that accept an offered object, if the intended one is among them."""
     if answer.outcome is not Outcome.AMBIGUOUS:
         return "yes" if _ending(answer.alternatives, intended) == "right" else ""
-    fits = [overlap(each.mask, intended) for each in answer.instances]
+    fits = [mask_iou(each.mask, intended) for each in answer.instances]
     if max(fits) < _SAME:
         return ""
     # The speaker's own reckoning, not the engine's descriptions.

@@ -17,9 +17,10 @@ from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.data.bag_files import COMPRESSED, IMAGE, Bag
 from sesame_ros.data.journal import open_to_append, read_lines
 from sesame_ros.data.rgbd_bags import BagFrame, Recording, depth_topics
-from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.engines.base import Engine
+from sesame_ros.engines.scene import Scene
 from sesame_ros.errors import DataError, SesameError
-from sesame_ros.language.command import check_text
+from sesame_ros.language.text import check_text
 from sesame_ros.messages.camera import to_rgb
 from sesame_ros.messages.rgbd import misalignment
 from sesame_ros.vision.geometry import place

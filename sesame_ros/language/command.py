@@ -14,7 +14,6 @@ from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.expression import COLOUR_OF, DETERMINERS, LINKS, Expression
 from sesame_ros.language.tagger import WORD, Intent, Tag, Tagger, shipped_tagger
 
-MAX_CHARACTERS = 2000
 MAX_THINGS = 6
 _EMPTY_WORDS = DETERMINERS | LINKS | {"it", "them", "one", "me", "us", "you", "there", "s"}
 # Stumbles that can be nothing else are removed before tagging. The tagger judges the rest.
@@ -62,18 +61,6 @@ class Command:
         )
         pattern = asking if self.kind is Kind.QUESTION else r"\bsegment|\bmask\b"
         return bool(re.search(pattern, self.text.lower()))
-
-
-def check_text(text: str, max_characters: int = MAX_CHARACTERS) -> None:
-    if len(text) > max_characters:
-        raise SesameError(
-            f"the query has {len(text)} characters, over the limit of {max_characters}",
-            ErrorCode.BAD_QUERY,
-        )
-    if not any(character.isalnum() for character in text):
-        raise SesameError("the query is empty: it holds no word", ErrorCode.BAD_QUERY)
-    if any(unicodedata.category(character) == "Cs" for character in text):
-        raise SesameError("the query is not valid Unicode", ErrorCode.BAD_QUERY)
 
 
 def understand(query: Query, tagger: Tagger | None = None) -> Command:

@@ -13,15 +13,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sesame_ros.memory.index import Candidate, Index, logit
+from sesame_ros.engines.parts import Hint
+from sesame_ros.memory.index import Index, logit
 from sesame_ros.memory.keyframes import Keyframe
-from sesame_ros.memory.places import Place, Sight, overlap, place_of, sight
+from sesame_ros.memory.places import Place, Sight, box_containment, place_of, sight
 from sesame_ros.runtime.progress import Progress
 
 _SUREST, _MISS = 3.0, -1.5  # logits; a miss may be blur or a bad angle, so it counts for less
 _NOMINATES, _RIVALS = logit(0.25), logit(0.6)  # verdicts worth another view; once one is found
 _RIVAL, _LOST = 1.5, 3.0  # logits under the best hint: still as good; no sign of it
-_OPINIONS, _MOST_WITNESSES = 3, 30
+_OPINIONS, _MOST_OTHER_VIEWS = 3, 30
 _MOST_FOUND, _MOST_FRUITLESS = 20, 12
 _FAR_APART = 3.0
 _ALIKE, _SAME_VIEW = 45.0, 10.0  # degrees between two lines of sight to a place
@@ -32,7 +33,7 @@ class Look:
     """A box in one view."""
 
     keyframe: Keyframe
-    candidate: Candidate
+    candidate: Hint
     place: Place | None  # None if it has no depth
 
     def apart(self, other: Look) -> float:
@@ -89,7 +90,9 @@ class Thing:
             }
             for thing in (self, other)
         )
-        return any(overlap(ours[each], theirs[each]) < 0.3 for each in ours.keys() & theirs.keys())
+        return any(
+            box_containment(ours[each], theirs[each]) < 0.3 for each in ours.keys() & theirs.keys()
+        )
 
     @property
     def presence(self) -> float:
@@ -100,7 +103,7 @@ class Thing:
 
 
 @dataclass
-class _Witness:
+class _OtherView:
     """Another view of a thing's place."""
 
     keyframe: Keyframe
@@ -118,7 +121,7 @@ class Hunt:
         self._index, self._phrase, self._progress = index, phrase, progress
         self._keyframes = keyframes
         self._located: dict[Keyframe, list[Look]] = {}
-        self._hints: dict[Keyframe, list[Candidate]] = {}
+        self._hints: dict[Keyframe, list[Hint]] = {}
         self.things: list[Thing] = []  # the likeliest by their hints first
         self.is_cut_short = False
 
@@ -154,7 +157,9 @@ class Hunt:
     def examine_at(self, other: Look) -> Thing | None:
         """In place of `run`: only what has much the same box in that view."""
         box, hints = other.candidate.box, self._looks(other.keyframe)
-        seed = next((each for each in hints if overlap(each.candidate.box, box) > 0.6), None)
+        seed = next(
+            (each for each in hints if box_containment(each.candidate.box, box) > 0.6), None
+        )
         return self._examine(seed, _RIVALS) if seed else None
 
     def _examine(self, seed: Look, least: float) -> Thing:
@@ -164,10 +169,10 @@ class Hunt:
         self._judge(thing, seed)
         if thing.looks[0].candidate.logit < least:
             return thing
-        witnesses = self._witnesses(thing)
-        for witness in self._typical(thing, witnesses)[: _OPINIONS - 1]:
-            if witness.hint:
-                self._judge(thing, witness.hint)
+        other_views = self._other_views(thing)
+        for other_view in self._typical(thing, other_views)[: _OPINIONS - 1]:
+            if other_view.hint:
+                self._judge(thing, other_view.hint)
             else:
                 thing.misses += 1
             verdicts = [look.candidate.logit >= 0 for look in thing.looks] + [False] * thing.misses
@@ -179,7 +184,7 @@ class Hunt:
             self._judge(thing, thing.place_from)  # only a view with depth can give its position
         if len(thing.looks) + thing.misses == 1:
             thing.handicap = math.log(len(self._keyframes)) / 4
-        thing.is_gone = thing.presence >= 0.5 and self._has_gone(thing, witnesses)
+        thing.is_gone = thing.presence >= 0.5 and self._has_gone(thing, other_views)
         return thing
 
     def _in_line_with(self, seed: Look) -> Look:
@@ -189,7 +194,7 @@ class Hunt:
         views = [it for it, hints in self._hints.items() if hints and it is not seed.keyframe]
         views.sort(key=lambda it: -self._hints[it][0].logit)
         least = max(seed.candidate.logit - _RIVAL, self._index.least_hint)
-        looks = (look for it in views[:_MOST_WITNESSES] for look in self._looks(it))
+        looks = (look for it in views[:_MOST_OTHER_VIEWS] for look in self._looks(it))
         fits = (it for it in looks if it.candidate.logit >= least and it.apart(seed) < 1)
         return max(fits, key=lambda it: it.candidate.logit, default=seed)
 
@@ -229,17 +234,17 @@ class Hunt:
         own, is_there = self._own_hint(thing, seed.keyframe), thing.presence >= 0.5
         if own:
             return own is seed or (
-                is_there and overlap(own.candidate.box, seed.candidate.box) > 0.6
+                is_there and box_containment(own.candidate.box, seed.candidate.box) > 0.6
             )
         if not (seed.place and thing.place):
             return is_there and not seed.place  # with no depth, it may be any of them
         return is_there and seed.place.apart(thing.place) < 1
 
-    def _witnesses(self, thing: Thing) -> list[_Witness]:
+    def _other_views(self, thing: Thing) -> list[_OtherView]:
         """Newest first."""
-        witnesses: list[_Witness] = []
+        other_views: list[_OtherView] = []
         if not (place := thing.place):
-            return witnesses
+            return other_views
         index, signs = self._index, 0
         for keyframe in reversed(self._keyframes):
             if keyframe is thing.seed.keyframe or (seen := sight(keyframe, place)) is Sight.NONE:
@@ -250,19 +255,19 @@ class Hunt:
             unlisted = listed[-1].logit if len(listed) >= index.most_hints else -math.inf
             score = hint.candidate.logit if hint else max(unlisted, index.least_hint - 2)
             angle = place.angle_from(keyframe)
-            witnesses.append(_Witness(keyframe, hint, score, seen is Sight.EMPTY, angle))
+            other_views.append(_OtherView(keyframe, hint, score, seen is Sight.EMPTY, angle))
             signs += bool(hint and score >= index.least_hint)
-            if signs >= _MOST_WITNESSES:
+            if signs >= _MOST_OTHER_VIEWS:
                 break
-        return witnesses
+        return other_views
 
-    def _typical(self, thing: Thing, witnesses: list[_Witness]) -> list[_Witness]:
+    def _typical(self, thing: Thing, other_views: list[_OtherView]) -> list[_OtherView]:
         """The views to ask: the newest that are no worse than most, whole ones before cut ones."""
         good = max(thing.seed.candidate.logit - _RIVAL, self._index.least_hint)
         # After drift a view can seem to see through a thing, and yet show it close by.
         fair = [
             each
-            for each in witnesses
+            for each in other_views
             if each.score >= good or (not each.is_empty and each.angle <= _ALIKE)
             if each.hint or each.score < self._index.least_hint
         ]
@@ -276,20 +281,20 @@ class Hunt:
             newest, key=lambda it: bool(it.hint and it.hint.place and it.hint.place.is_cut)
         )
 
-    def _is_lost(self, thing: Thing, witness: _Witness) -> bool:
+    def _is_lost(self, thing: Thing, other_view: _OtherView) -> bool:
         """Depth misses what is flat, so a good view with no sign of it counts too."""
         best, least = thing.seed.candidate.logit, self._index.least_hint
-        if witness.is_empty:
-            return witness.score < max(best - _RIVAL, least)
-        return witness.angle <= _ALIKE and witness.score < min(best - _LOST, least)
+        if other_view.is_empty:
+            return other_view.score < max(best - _RIVAL, least)
+        return other_view.angle <= _ALIKE and other_view.score < min(best - _LOST, least)
 
-    def _has_gone(self, thing: Thing, witnesses: list[_Witness]) -> bool:
+    def _has_gone(self, thing: Thing, other_views: list[_OtherView]) -> bool:
         """Whether the last views lack it, for longer than any did while it was there."""
         shown = [look.keyframe.number for look in thing.agreeing]
-        signs = [it for it in witnesses if it.hint and it.score >= self._index.least_hint]
+        signs = [it for it in other_views if it.hint and it.score >= self._index.least_hint]
         signs = [it for it in signs if not self._is_lost(thing, it)]
         shown += [each.keyframe.number for each in signs]
-        lost = [each for each in witnesses if self._is_lost(thing, each)]
+        lost = [each for each in other_views if self._is_lost(thing, each)]
         since = [each for each in lost if each.keyframe.number > max(shown)]
         lapses = sum(min(shown) < each.keyframe.number < max(shown) for each in lost)
         weight = sum(1 if it.is_empty or it.angle <= _SAME_VIEW else 0.5 for it in since)

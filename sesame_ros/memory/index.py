@@ -4,27 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from sesame_ros.answer import Answer, Outcome, Query
-from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.engines.base import Engine
+from sesame_ros.engines.parts import Features, Hint
+from sesame_ros.engines.scene import Scene
 from sesame_ros.errors import SesameError
-from sesame_ros.memory.keyframes import Features, Keyframe
+from sesame_ros.memory.keyframes import Keyframe
 from sesame_ros.runtime.progress import Progress
 
 _KEPT_SCENES = 12
 _OFFERED = -6.0  # a logit that finds nothing, but marks the place to take a correction from
-
-
-@dataclass(eq=False)
-class Candidate:
-    """Something in one view that may be what is asked for."""
-
-    box: np.ndarray  # (4,) x0, y0, x1, y1 as fractions of the frame
-    logit: float
-    region: int = 0  # for the index's own use
 
 
 def logit(chance: float) -> float:
@@ -50,7 +42,7 @@ class Index:
 
     def hints(
         self, keyframes: Sequence[Keyframe], phrase: str, progress: Progress
-    ) -> list[list[Candidate]]:
+    ) -> list[list[Hint]]:
         """For each keyframe, its likeliest boxes, best first. A logit need only rank them."""
         hints = []
         for count, keyframe in enumerate(keyframes, 1):
@@ -60,17 +52,15 @@ class Index:
             sure = logit(min(answer.presence, 0.5) if in_doubt else answer.presence)
             listed = [(each.mask, sure) for each in answer.instances]
             listed = listed or [(it.mask, _OFFERED + it.score) for it in answer.alternatives]
-            hints.append([Candidate(_box_of(mask), it) for mask, it in listed if mask.any()])
+            hints.append([Hint(_box_of(mask), it) for mask, it in listed if mask.any()])
         return hints
 
-    def verify(
-        self, keyframe: Keyframe, phrase: str, hint: Candidate, progress: Progress
-    ) -> Candidate:
+    def verify(self, keyframe: Keyframe, phrase: str, hint: Hint, progress: Progress) -> Hint:
         """The engine's verdict on one of that view's hints, with a calibrated logit."""
         return hint
 
     def offers(
-        self, keyframe: Keyframe, phrase: str, hint: Candidate, progress: Progress
+        self, keyframe: Keyframe, phrase: str, hint: Hint, progress: Progress
     ) -> Iterable[str]:
         """What to call the object of a hint that was denied."""
         return [each.label for each in self._ask(keyframe, phrase, progress).alternatives]
@@ -93,13 +83,10 @@ class Index:
 
     def _scene(self, keyframe: Keyframe) -> Scene:
         known = self._scenes.pop(keyframe, None)
-        self._scenes[keyframe] = known or self._restore(keyframe)
+        self._scenes[keyframe] = known or self.engine.observe(keyframe.image)
         if len(self._scenes) > _KEPT_SCENES:
             del self._scenes[next(iter(self._scenes))]
         return self._scenes[keyframe]
-
-    def _restore(self, keyframe: Keyframe) -> Scene:
-        return self.engine.observe(keyframe.image)
 
 
 def _box_of(mask: np.ndarray) -> np.ndarray:

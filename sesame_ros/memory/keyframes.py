@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from sesame_ros.engines.parts import Features
 from sesame_ros.vision.depth import Depth
-from sesame_ros.vision.geometry import Intrinsics
 from sesame_ros.vision.images import read_image
+from sesame_ros.vision.lens import Intrinsics
 
 MAX_BYTES = 1_000_000  # a keyframe, with its features
 MAX_KEYFRAMES = 1000
 MAX_SIDE = 1280
 _JPEG_BYTES, _DEPTH_PIXELS = 250_000, 320 * 240
-Features = dict[str, np.ndarray]
 
 
 @dataclass(eq=False)
@@ -63,13 +63,3 @@ def _millimetres(depth: Depth) -> np.ndarray:
     scale = min(np.sqrt(_DEPTH_PIXELS / values.size), 1)
     size = [max(int(side * scale), 1) for side in values.shape[::-1]]
     return cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def quantised(name: str, rows: np.ndarray) -> Features:
-    """(n, d) floats as a byte each, with a scale for each row."""
-    scales = np.maximum(np.abs(rows).max(1, keepdims=True), 1e-12).astype(np.float32) / 127
-    return {name: np.round(rows / scales).astype(np.int8), f"{name}_scales": scales}
-
-
-def restored(name: str, features: Features) -> np.ndarray:
-    return features[name] * features[f"{name}_scales"]

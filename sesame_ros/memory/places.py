@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from sesame_ros.memory.keyframes import Keyframe
-from sesame_ros.vision.depth import project, sample
+from sesame_ros.vision.depth import sample
+from sesame_ros.vision.lens import project
 from sesame_ros.vision.poses import moved
 from sesame_ros.vision.support import depth_noise
 
@@ -75,7 +76,7 @@ class Place:
         return float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
 
 
-def overlap(one: np.ndarray, other: np.ndarray) -> float:
+def box_containment(one: np.ndarray, other: np.ndarray) -> float:
     """Of two boxes x0, y0, x1, y1, as a share of the smaller."""
     return _common(one, other) / max(min(_area(one), _area(other)), 1e-9)
 

@@ -9,7 +9,9 @@ from itertools import islice
 import numpy as np
 
 from sesame_ros.answer import Answer, Instance, Outcome
+from sesame_ros.engines.several import combine
 from sesame_ros.engines.spatial import narrowed
+from sesame_ros.language.command import Command
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.spatial import read_spatial
 from sesame_ros.language.speech import spoken, without_article
@@ -38,6 +40,13 @@ class Search:
         self._index, self._keyframes, self._frame = index, keyframes, frame
         self._landmarks, self._progress = landmarks, progress
         self._thresholds = index.engine.thresholds
+
+    def answer(self, command: Command) -> Answer:
+        parts = [self.find(thing) for thing in (command.expression, *command.others)]
+        if command.fallback and parts[-1].presence < 0.5:
+            second = self.find(command.fallback)
+            parts[-1] = second if second.presence >= 0.5 else parts[-1]
+        return combine(parts) if command.others else parts[0]
 
     def find(self, phrase: str) -> Answer:
         """A ranking is over the whole room. Any other relation is judged within each view."""

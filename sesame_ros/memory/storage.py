@@ -17,7 +17,7 @@ from safetensors.numpy import load, save
 from sesame_ros.errors import DataError
 from sesame_ros.memory.keyframes import MAX_BYTES, Keyframe
 from sesame_ros.memory.landmarks import Landmark
-from sesame_ros.vision.geometry import Intrinsics
+from sesame_ros.vision.lens import Intrinsics
 
 FORMAT_VERSION = 1
 _MANIFEST, _FEATURE = "memory.json", "features/"

@@ -15,17 +15,16 @@ import torch
 
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.base import Engine
-from sesame_ros.engines.cascade.engine import CascadeEngine
-from sesame_ros.engines.several import combine
 from sesame_ros.errors import DataError, ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language import speech
-from sesame_ros.language.command import Command, Kind, check_text, understand
+from sesame_ros.language.command import Command, Kind, understand
+from sesame_ros.language.text import check_text
 from sesame_ros.memory import storage
-from sesame_ros.memory.index import Index
 from sesame_ros.memory.keyframes import MAX_KEYFRAMES, Keyframe
 from sesame_ros.memory.landmarks import Landmarks
 from sesame_ros.memory.search import Search
 from sesame_ros.memory.selection import STEP_DEGREES, STEP_METRES
+from sesame_ros.memory.shortlist import index_for
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.poses import separation
 
@@ -50,7 +49,7 @@ class Memory:
         self.landmarks = Landmarks()
         self.keyframes: tuple[Keyframe, ...] = ()  # oldest first
         self.dropped = 0  # to keep within the limit
-        self._index, self._numbers, self._lock = _index_for(engine), count(1), Lock()
+        self._index, self._numbers, self._lock = index_for(engine), count(1), Lock()
 
     def add(self, keyframe: Keyframe) -> None:
         """At the limit, it drops the oldest view that a newer one repeats, or else the oldest."""
@@ -112,11 +111,7 @@ class Memory:
             self.index(keyframe, Progress(check=progress.check))
         ready = [each for each in keyframes if each.features is not None]
         search = Search(self._index, ready, self.frame, self.landmarks, progress)
-        parts = [search.find(thing) for thing in (command.expression, *command.others)]
-        if command.fallback and parts[-1].presence < 0.5:
-            second = search.find(command.fallback)
-            parts[-1] = second if second.presence >= 0.5 else parts[-1]
-        answer = combine(parts) if command.others else parts[0]
+        answer = search.answer(command)
         answer.views_checked = len(ready)
         if left := len(keyframes) - len(ready):
             answer.warnings.append(f"{left} views are not indexed yet, and were not searched")
@@ -153,17 +148,6 @@ class Memory:
             self.keyframes, self.landmarks, self.dropped = tuple(keyframes), landmarks, 0
             for keyframe in self.keyframes:
                 keyframe.number = next(self._numbers)
-
-
-def _index_for(engine: Engine) -> Index:
-    if isinstance(engine, CascadeEngine):
-        # These import transformers, which a cascade has loaded by now.
-        from sesame_ros.engines.cascade.grounder import TrainedGrounder
-        from sesame_ros.memory.cascade_index import CascadeIndex
-
-        if isinstance(engine.finder, TrainedGrounder):
-            return CascadeIndex(engine, engine.finder)
-    return Index(engine)
 
 
 def _most_redundant(keyframes: list[Keyframe]) -> int:

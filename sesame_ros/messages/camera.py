@@ -13,8 +13,8 @@ from rosbags.image.image import convert_color, to_cvtype
 
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.compressed import depth_samples, picture_samples
-from sesame_ros.vision.geometry import Intrinsics
 from sesame_ros.vision.images import MAX_MEGAPIXELS, check_frame, check_size, to_8_bit
+from sesame_ros.vision.lens import Intrinsics
 
 # OpenCV's own type names say nothing of colour, so OpenCV's own order is assumed.
 _OPENCV_TYPE = re.compile(r"(?:8U|16U|16S|32S|32F|64F)C([134])")

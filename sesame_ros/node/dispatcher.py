@@ -18,7 +18,8 @@ from std_msgs.msg import Header, String
 from sesame_ros import msg
 from sesame_ros.answer import Answer, Query
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
-from sesame_ros.language.command import check_text, understand
+from sesame_ros.language.command import understand
+from sesame_ros.language.text import check_text
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.node import outputs
 from sesame_ros.node.camera import Camera, Frame

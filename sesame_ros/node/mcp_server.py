@@ -12,7 +12,7 @@ from PIL import Image as Picture
 from pydantic import Field
 
 from sesame_ros import __version__
-from sesame_ros.language.command import MAX_CHARACTERS
+from sesame_ros.language.text import MAX_CHARACTERS
 from sesame_ros.messages.answers import to_tool_result
 from sesame_ros.msg import Answer
 from sesame_ros.node.client import SesameClient

@@ -15,10 +15,10 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from sesame_ros.engines.conversation import LIFETIME, MAX_CONVERSATIONS
+from sesame_ros.conversation.talk import LIFETIME, MAX_CONVERSATIONS
 from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import SesameError
-from sesame_ros.language.command import MAX_CHARACTERS
+from sesame_ros.language.text import MAX_CHARACTERS
 from sesame_ros.options import Options
 from sesame_ros.tracking.updates import MAX_SIZE, MODEL, MODEL_HELP, SIZE_HELP
 from sesame_ros.vision.images import MAX_MEGAPIXELS

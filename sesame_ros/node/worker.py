@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 
 from sesame_ros import msg
 from sesame_ros.answer import Answer, Outcome, Query
-from sesame_ros.engines.conversation import Conversation, Conversations
+from sesame_ros.conversation.talk import Conversation, Conversations
 from sesame_ros.language.spatial import mentions_space
 from sesame_ros.memory.landmarks import Landmarks
 from sesame_ros.messages.camera import to_rgb
@@ -29,7 +29,8 @@ from sesame_ros.vision.overlay import draw_overlay
 from sesame_ros.vision.transforms import frame_name
 
 if TYPE_CHECKING:
-    from sesame_ros.engines.base import Engine, Scene
+    from sesame_ros.engines.base import Engine
+    from sesame_ros.engines.scene import Scene
 
 _NICENESS = 5  # with every core busy, goals must still be accepted at once
 

@@ -17,7 +17,7 @@ from sesame_ros.tracking.carrying import MIN_PIXELS, Outline, carry
 from sesame_ros.tracking.frames import Frame
 from sesame_ros.tracking.updates import State
 from sesame_ros.tracking.windows import Window
-from sesame_ros.vision.registration import overlap
+from sesame_ros.vision.masks import mask_iou
 
 _MARGIN = 0.5  # of the object's span, added to the width and the height of SAM 2's window
 _MIN_WINDOW = 72
@@ -126,7 +126,7 @@ class Follower:
 
         def merit(reading: Prediction) -> float:
             """By its own score alone, SAM 2 tends to settle on a part that it is sure of."""
-            agreement = 0.0 if self.absence else overlap(reading.logits > 0, expected)
+            agreement = 0.0 if self.absence else mask_iou(reading.logits > 0, expected)
             return reading.quality + _AGREEMENT_WEIGHT * agreement
 
         prediction = max(self._sam.predict(features, self._first, memories), key=merit)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-if TYPE_CHECKING:
-    from sesame_ros.vision.geometry import Intrinsics
+from sesame_ros.vision.lens import Intrinsics, project
 
 MIN_DEPTH, MAX_DEPTH = 0.03, 60.0  # metres; beyond them lie wrong units and "no reading" codes
 
@@ -37,22 +35,6 @@ class Depth:
     def under(self, points: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         """(n,): the value of (height, width) `pixels` where each point appears; 0 out of view."""
         return sample(pixels, project(self.camera, points))
-
-
-def project(camera: Intrinsics, points: np.ndarray) -> np.ndarray:
-    """(n, 3) points to (n, 2) x, y in the image, from 0 to 1. NaN for those behind the camera."""
-    rays = points[:, :2] / np.where(points[:, 2:] > 1e-6, points[:, 2:], np.nan)
-    if camera.distortion:
-        lens, unit, still = np.array(camera.distortion), np.eye(3), np.zeros(3)
-        if camera.fisheye:
-            bent = cv2.fisheye.distortPoints(rays[:, None], unit, lens)
-        else:
-            ahead = np.column_stack([rays, np.ones(len(rays))])
-            bent = cv2.projectPoints(ahead, still, still, unit, lens)[0]
-            # Far outside the view, the polynomial folds back into it.
-            bent[(bent[:, 0] * rays).sum(1) < 0.4 * (rays * rays).sum(1)] = np.nan
-        rays = bent.reshape(-1, 2)
-    return rays * (camera.fx, camera.fy) + (camera.cx, camera.cy)
 
 
 def sample(pixels: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,48 +10,13 @@ import numpy as np
 from sesame_ros.answer import Answer, Instance, Placement
 from sesame_ros.vision.boxes import surface_box, upright_box
 from sesame_ros.vision.depth import MAX_DEPTH, MIN_DEPTH, Depth, some_of
+from sesame_ros.vision.lens import Intrinsics
 from sesame_ros.vision.poses import moved_box
 from sesame_ros.vision.support import find_support
 from sesame_ros.vision.surface import MIN_POINTS, outline_points, surface_pixels
 
 MIN_VALID_FRACTION = 0.05  # below this, the readings are more likely of what is behind it
 MAX_POINTS = 20_000
-_RAY_ERROR = 2e-3  # of the focal length
-
-
-@dataclass(frozen=True)
-class Intrinsics:
-    """In units of the image's width and height, so that they hold at any resolution."""
-
-    fx: float
-    fy: float
-    cx: float  # from the left edge of the first pixel
-    cy: float
-    distortion: tuple[float, ...] = ()  # OpenCV's coefficients; none for a rectified image
-    fisheye: bool = False
-
-    @classmethod
-    def of(cls, fx: float, fy: float, cx: float, cy: float, width: int, height: int) -> Intrinsics:
-        return cls(fx / width, fy / height, (cx + 0.5) / width, (cy + 0.5) / height)
-
-    def rays(self, places: np.ndarray) -> np.ndarray:
-        """(n, 2) x, y in the image, from 0 to 1, to x/z, y/z. NaN where the lens model fails."""
-        seen = (places - (self.cx, self.cy)) / (self.fx, self.fy)
-        if not self.distortion:
-            return seen
-        lens, unit, still = np.array(self.distortion), np.eye(3), np.zeros(3)
-        if self.fisheye:
-            rays = cv2.fisheye.undistortPoints(seen[:, None], unit, lens)
-            back = cv2.fisheye.distortPoints(rays, unit, lens)
-        else:  # OpenCV 4 takes criteria under another name, and its five steps are too few
-            undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-            steps = (cv2.TERM_CRITERIA_COUNT, 40, 0)
-            rays = undistort(seen[:, None], unit, lens, R=unit, P=unit, criteria=steps)
-            back = cv2.projectPoints(
-                cv2.convertPointsToHomogeneous(rays), still, still, unit, lens
-            )[0]
-        error = np.abs(back.reshape(-1, 2) - seen).max(1, keepdims=True)
-        return np.where(error < _RAY_ERROR, rays.reshape(-1, 2), np.nan)
 
 
 def locate(

@@ -27,11 +27,6 @@ class Match:
     likeness: float  # correlation of the two patches, from -1 to 1
 
 
-def overlap(one: np.ndarray, other: np.ndarray) -> float:
-    """Intersection over union of two boolean masks."""
-    return int(np.count_nonzero(one & other)) / max(int(np.count_nonzero(one | other)), 1)
-
-
 class ViewChange:
     """The motion between two (height, width, 3) uint8 RGB frames, which may differ in size."""
 

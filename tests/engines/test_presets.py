@@ -7,7 +7,7 @@ from sesame_ros.options import Options
 
 
 def test_shipped_presets_resolve_however_they_are_typed():
-    assert {"small", "sesame-small", "sesame-7b", "cascade-7b"} <= SHIPPED.keys()
+    assert {"small", "sesame-small", "sesame-7b", "chain-7b"} <= SHIPPED.keys()
     for name in SHIPPED:
         assert resolve(name.upper().replace("-", "_")) == resolve(name)
 

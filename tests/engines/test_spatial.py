@@ -6,7 +6,7 @@ import pytest
 from blobs import BlobEngine
 from rooms import Solid, looking, mug, render
 from sesame_ros.answer import Outcome, Query
-from sesame_ros.engines.conversation import Conversation
+from sesame_ros.conversation.talk import Conversation
 from sesame_ros.language.spatial import Spatial, read_spatial
 
 POSE = looking((0, -0.9, 0.3), (0, 0, 0.08))

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from sesame_ros.answer import Query
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.language.command import Kind, check_text, understand
+from sesame_ros.language.command import Kind, understand
 from sesame_ros.language.expression import Expression
+from sesame_ros.language.text import check_text
 
 
 @pytest.mark.parametrize(

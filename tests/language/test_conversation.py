@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from blobs import PAINTS, BlobEngine, centre, table
 from helpers import sesame
 from sesame_ros import Conversation, ErrorCode, Outcome, Query, SesameError
+from sesame_ros.conversation.talk import Conversations
 from sesame_ros.data import sources
-from sesame_ros.engines.conversation import Conversations
 from sesame_ros.evaluation.conversation import DialogueFiles, converse
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.images import read_image, write_image

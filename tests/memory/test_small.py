@@ -28,7 +28,7 @@ def test_a_saved_index_answers_with_no_detector_run_again(small, tmp_path, monke
         assert keyframe.nbytes < MAX_BYTES
     memory.save(tmp_path / "wall.memory")
     (memory := Memory(small)).load(tmp_path / "wall.memory")
-    encoders = small.finder.encoders
+    encoders = small.grounder.encoders
     for detector in (encoders.detector, encoders.open_detector):
         monkeypatch.setattr(type(detector), "__call__", None)
 

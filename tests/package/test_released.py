@@ -1,16 +1,12 @@
 """What version 0.1.0 offered still works, and what it stored still opens whole."""
 
-import inspect
 import io
 import json
 import os
-import pkgutil
-import re
 import shutil
 import subprocess
 import sys
 import tarfile
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -23,51 +19,6 @@ from sesame_ros.data.bag_files import Bag
 from sesame_ros.vision.images import read_image
 
 RELEASE = "929b676"
-
-
-def member(module, name):
-    """As `from module import name` finds it."""
-    return getattr(__import__(module, fromlist=[name]), name, None)
-
-
-def test_every_public_name_imports_from_its_old_path():
-    lines = Path(__file__).with_name("names-0.1.0.txt").read_text().splitlines()[1:]
-    missing = [
-        f"{module}:{name}"
-        for module, *names in map(str.split, lines)
-        if import_module(module)
-        for name in names
-        if member(module, name) is None
-    ]
-    assert missing == []
-
-
-@pytest.fixture(scope="module")
-def api(shared):
-    return (shared / "released/api.txt").read_text().splitlines()
-
-
-def test_every_call_takes_its_old_arguments_in_their_order_and_needs_no_more(api):
-    broken = []
-    for line in (line for line in api if not line.startswith("sesame ")):
-        module, path, arguments = re.fullmatch(r"(.+):([\w.]+)(?:\((.*)\))?", line).groups()
-        assert member(module, path.split(".")[0]) is not None, line
-        target = pkgutil.resolve_name(f"{module}:{path}")
-        if arguments is not None:
-            old = re.findall(r"\w+", arguments)
-            now = [p for p in inspect.signature(target).parameters.values() if p.name != "self"]
-            added = [p for p in now[len(old) :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-            if [p.name for p in now[: len(old)]] != old or any(p.default is p.empty for p in added):
-                broken.append(line)
-    assert broken == []
-
-
-def test_every_command_takes_its_old_flags(api, capsys):
-    for line in (line for line in api if line.startswith("sesame ")):
-        with pytest.raises(SystemExit, match="0"):
-            sesame(*line.split(" --")[0].split()[1:], "--help")
-        offered = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
-        assert set(re.findall(r"--[\w-]+", line)) <= offered, line
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sesame_ros.answer import Answer, Instance, Outcome
-from sesame_ros.vision.geometry import Intrinsics, locate
+from sesame_ros.vision.geometry import locate
+from sesame_ros.vision.lens import Intrinsics
 
 CAMERA = Intrinsics.of(200, 200, 79.5, 59.5, 160, 120)
 

@@ -26,10 +26,10 @@ from sesame_ros.runtime.device import Runtime, reuse_freed_memory
 from sesame_ros.runtime.hub import read_json
 from sesame_training import checkpoint, choosing, refit
 from sesame_training.cache import TensorCache
-from sesame_training.data.own_answers import own_answers
 from sesame_training.frozen import FrozenFeatures
 from sesame_training.mixture import Mixture
 from sesame_training.objective import Objective
+from sesame_training.own_answers import own_answers
 from sesame_training.recipe import SesameRecipe
 from sesame_training.student import Student
 from sesame_training.validation import Validator

@@ -12,9 +12,9 @@ from sesame_ros.data.samples import Sample, Shape
 from sesame_ros.errors import DataError
 from sesame_ros.language.prompts import Wording, fill, reasoning_question
 from sesame_training.data.boxes import read_box_expressions
+from sesame_training.data.examples import from_box_lists
 from sesame_training.data.semantic import from_export, semantic_samples
 from sesame_training.data.unrelated import unrelated_samples
-from sesame_training.matcher.examples import from_box_lists
 from sesame_training.recipe import Source
 
 Turn = tuple[str, list[str]]  # a question, and its answer's pieces with a [SEG] between each two

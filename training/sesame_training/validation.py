@@ -12,7 +12,7 @@ import torch
 
 from sesame_ros.data import datasets
 from sesame_ros.data.samples import Sample, by_photo
-from sesame_ros.engines.base import Scene
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import Manner, SesameEngine
 from sesame_ros.evaluation import controls
 from sesame_ros.models.sam.model import Sam

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sesame_ros.data.objects import read_objects
 from sesame_ros.engines.cascade.engine import CascadeEngine
 from sesame_ros.engines.cascade.finder import Finder
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
+from sesame_ros.engines.cascade.keys import CascadeKeys
 from sesame_ros.engines.parts import Drawer, Grounder
-from sesame_ros.engines.presets import CascadePreset
 from sesame_ros.engines.registry import lookup
 from sesame_ros.errors import SesameError
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer import model as namer
 from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.models.regions.encoders import RegionEncoders
-from sesame_ros.models.sam2.drawer import Sam2Drawer
+from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.towers import Plan
 
+if TYPE_CHECKING:  # SAM 1 takes seconds to import, and small does not use it
+    from sesame_ros.models.sam.model import Sam
 
-def assemble(name: str, preset: CascadePreset, options: Options, runtime: Runtime) -> CascadeEngine:
+
+def assemble(name: str, preset: CascadeKeys, options: Options, runtime: Runtime) -> CascadeEngine:
     speaker = preset.speaker or ("lmm" if preset.lmm else "")
     roles = {"grounder": preset.grounder, "drawer": preset.drawer, "speaker": speaker}
     if options.objects and preset.grounder == "stock":
@@ -41,16 +45,16 @@ def assemble(name: str, preset: CascadePreset, options: Options, runtime: Runtim
     return CascadeEngine(name, runtime, grounder, drawer, talker, preset.blend)
 
 
-def _has_namer(preset: CascadePreset) -> bool:
+def _has_namer(preset: CascadeKeys) -> bool:
     return Path(preset.matcher, namer.MANIFEST).exists()
 
 
-def _encoders(preset: CascadePreset, matcher: Matcher, runtime: Runtime) -> RegionEncoders:
+def _encoders(preset: CascadeKeys, matcher: Matcher, runtime: Runtime) -> RegionEncoders:
     detector = preset.detector or matcher.encoders.detector
     return RegionEncoders(replace(matcher.encoders, detector=detector), runtime)
 
 
-def image_towers(preset: CascadePreset, runtime: Runtime) -> list[Plan]:
+def image_towers(preset: CascadeKeys, runtime: Runtime) -> list[Plan]:
     """Those of the trained grounder."""
     if preset.grounder != "trained":
         return []
@@ -58,7 +62,7 @@ def image_towers(preset: CascadePreset, runtime: Runtime) -> list[Plan]:
     return [encoders.detector.plan, encoders.open_detector.plan, encoders.appearance.plan]
 
 
-def trained_grounder(preset: CascadePreset, options: Options, runtime: Runtime) -> Grounder:
+def trained_grounder(preset: CascadeKeys, options: Options, runtime: Runtime) -> Grounder:
     folder = Path(preset.matcher)
     objects = read_objects(Path(options.objects).expanduser()) if options.objects else []
     has_namer = _has_namer(preset)
@@ -71,13 +75,23 @@ def trained_grounder(preset: CascadePreset, options: Options, runtime: Runtime) 
     grounder = TrainedGrounder(encoders, matcher, namer.Namer.load(folder))
     if objects:
         grounder.nouns.taught = TaughtObjects(
-            {each.name: each.views for each in objects}, grounder.witness, runtime
+            {each.name: each.views for each in objects}, grounder.clue_finder, runtime
         )
     return grounder
 
 
-def sam_drawer(preset: CascadePreset, options: Options, runtime: Runtime) -> Drawer:
-    sam = preset.load_sam(runtime.with_backend("tensorrt") if options.uses_tensorrt else runtime)
+def pretrained_sam(preset: CascadeKeys, runtime: Runtime) -> Sam | Sam2Drawer:
+    if is_sam2(preset.sam):
+        return Sam2Drawer(preset.sam, runtime, preset.sam_size)
+    from sesame_ros.models.sam.model import Sam
+
+    return Sam.from_hub(preset.sam, runtime, preset.sam_size)
+
+
+def sam_drawer(preset: CascadeKeys, options: Options, runtime: Runtime) -> Drawer:
+    sam = pretrained_sam(
+        preset, runtime.with_backend("tensorrt") if options.uses_tensorrt else runtime
+    )
     if options.uses_tensorrt and not isinstance(sam, Sam2Drawer):
         from sesame_ros.models.sam.tensorrt import accelerate
 

@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from sesame_ros.engines.cascade.markings import marking_clues
-from sesame_ros.engines.cascade.nouns import NounFinder, Sighted
+from sesame_ros.engines.cascade.nouns import NounFinder, NounRegions
 from sesame_ros.engines.cascade.vetoes import by_direction, by_material
 from sesame_ros.language.clauses import marking_of, split_relations
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, DETERMINERS, Expression
@@ -44,24 +44,24 @@ class Description:
 
 class Describer:
     def __init__(self, nouns: NounFinder, matcher: Matcher) -> None:
-        self._nouns, self._matcher, self._encoders = nouns, matcher, nouns.witness.encoders
+        self._nouns, self._matcher, self._encoders = nouns, matcher, nouns.clue_finder.encoders
         matcher.lexicon.pin(self._encoders)
 
     def describe(
-        self, view: View, expression: Expression, sighted: Sighted | None, progress: Progress
+        self, view: View, expression: Expression, scored: NounRegions | None, progress: Progress
     ) -> Description:
-        """`sighted` is the expression's noun, or None if it has none, as in "the left one"."""
+        """`scored` is the expression's noun, or None if it has none, as in "the left one"."""
         encoders, lexicon, plain = self._encoders, self._matcher.lexicon, view
-        view = sighted.view if sighted else view
+        view = scored.view if scored else view
         reading, leads = lexicon.read(expression), self._matcher_leads(expression)
-        regions, is_noun, noun_logits = self._regions(view, reading, sighted, leads, progress)
+        regions, is_noun, noun_logits = self._regions(view, reading, scored, leads, progress)
         boxes = view.regions.boxes[regions]
         full, bare = (
             self._matcher(gather(encoders, lexicon, view.regions, words, regions))
             for words in (reading, Expression.parse(expression.thing or "object"))
         )
         places, anchors = split_relations(expression)
-        crops = self._nouns.witness.crops(view, regions)
+        crops = self._nouns.clue_finder.crops(view, regions)
         unrefuted = by_material(crops, expression, encoders.appearance_text)
         chances, ties = [], []
         for anchor in anchors[:MAX_ANCHORS]:
@@ -103,7 +103,7 @@ class Describer:
             "untied_unled": unled * untied,
             "contrast": contrast,
             "contrast_unled": unled * contrast,
-            **marking_clues(self._nouns.witness, view, regions, expression, contrast),
+            **marking_clues(self._nouns.clue_finder, view, regions, expression, contrast),
         }
         says_more = [word for word in expression.words if expression.is_content(word)]
         is_marked, missing = bool(marking_of(expression)), 1 - min(chances, default=1.0)
@@ -136,32 +136,32 @@ class Describer:
         self,
         view: View,
         reading: Expression,
-        sighted: Sighted | None,
+        scored: NounRegions | None,
         leads: bool,
         progress: Progress,
     ) -> tuple[list[int], torch.Tensor, torch.Tensor]:
         """The regions to choose from, the chance that each is the noun, and the noun's logits."""
-        regions = self._encoders.candidates(view.regions, reading) if leads or not sighted else []
+        regions = self._encoders.candidates(view.regions, reading) if leads or not scored else []
         self._encoders.look_at(view.regions, view.image, regions, progress.check)
-        if sighted is None:
+        if scored is None:
             return regions, torch.ones(len(regions)), torch.full([len(regions)], 3.0)
-        chances = self._nouns.instances(sighted)
+        chances = self._nouns.instances(scored)
         own = {
             region: (float(chance), float(logit))
-            for region, chance, logit in zip(sighted.regions, chances, sighted.logits, strict=True)
+            for region, chance, logit in zip(scored.regions, chances, scored.logits, strict=True)
         }
         regions += [r for r in own if r not in regions and (own[r][0] > 0.1 or not leads)]
-        unseen = 0.0, min(float(sighted.logits.max()) - 4, -3.0)
+        unseen = 0.0, min(float(scored.logits.max()) - 4, -3.0)
         is_noun, logits = torch.tensor([own.get(region, unseen) for region in regions]).T
         if self._is_nickname(reading):
-            worn = sighted.boxes[chances > 0.1]
+            worn = scored.boxes[chances > 0.1]
             wears = (covered(worn, view.regions.boxes[regions]) > 0.7).any(0)
             is_noun, logits = is_noun.where(~wears, 1.0), logits.where(~wears, logits.max())
         return regions, is_noun, logits
 
     def _is_nickname(self, reading: Expression) -> bool:
         """ "blue shirt" calls a person by their clothes, where "the blue shirt" is the shirt."""
-        vocabulary = self._nouns.witness.names.vocabulary
+        vocabulary = self._nouns.clue_finder.names.vocabulary
         is_worn = any(vocabulary.is_a(reading.head, kind) for kind in ("clothes", "parts"))
         return is_worn and reading.words[0] not in DETERMINERS
 
@@ -169,7 +169,7 @@ class Describer:
         """The matcher learned from the detector's classes, and prefers them to any other thing."""
         if not expression.thing or self._is_nickname(expression):
             return True
-        vocabulary = self._nouns.witness.names.vocabulary
+        vocabulary = self._nouns.clue_finder.names.vocabulary
         if any(vocabulary.is_a(expression.thing, kind) for kind in ("clothes", "parts")):
             return False
         closeness = self._encoders.label_affinity([expression.thing])[1]
@@ -178,7 +178,7 @@ class Describer:
 
     def colour_scores(self, view: View, regions: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
         """(regions, COLOURS) each: how well its name fits the crop, and its share of the pixels."""
-        crops = self._nouns.witness.crops(view, regions) - self._matcher.lexicon.mean_crop
+        crops = self._nouns.clue_finder.crops(view, regions) - self._matcher.lexicon.mean_crop
         shares = torch.stack([view.regions.looks[region][1].mean(0) for region in regions])
         return 40 * crops @ self._encoders.appearance_text(COLOURS).T + 2 * shares, shares
 

@@ -9,9 +9,10 @@ from itertools import islice
 import numpy as np
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
-from sesame_ros.engines.base import Engine, Scene
-from sesame_ros.engines.parts import Box, Drawer, Grounder, Seen, Speaker
-from sesame_ros.engines.several import overlap, settle
+from sesame_ros.engines.base import Engine
+from sesame_ros.engines.parts import Box, Drawer, Grounder, IndexedParts, Seen, Speaker
+from sesame_ros.engines.scene import Scene
+from sesame_ros.engines.several import settle
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.expression import Expression
@@ -19,6 +20,7 @@ from sesame_ros.language.speech import spoken, without_article
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.masks import mask_containment
 
 MAX_OFFERS_CHECKED = 5
 
@@ -32,14 +34,14 @@ class CascadeEngine(Engine):
         self,
         name: str,
         runtime: Runtime,
-        finder: Grounder,
-        sam: Drawer,
+        grounder: Grounder,
+        drawer: Drawer,
         talker: Speaker | None = None,
         blend: Sequence[float] = (1.0, 0.0, 0.0),
     ) -> None:
-        """`blend` weighs the finder's logit, the talker's yes/no logit, and 1."""
+        """`blend` weighs the grounder's logit, the talker's yes/no logit, and 1."""
         super().__init__(name, runtime)
-        self.finder, self.sam, self.talker, self._blend = finder, sam, talker, blend
+        self.grounder, self.drawer, self.talker, self._blend = grounder, drawer, talker, blend
 
     def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
         if query.raw and command.kind is Kind.FIND:
@@ -58,7 +60,7 @@ class CascadeEngine(Engine):
         return Answer(Outcome.REPLY, reply=self.talker.say(scene, command.text, progress))
 
     def _find(self, scene: Scene, thing: str, progress: Progress) -> Answer:
-        self.finder.prepare(scene, progress)
+        self.grounder.prepare(scene, progress)
         progress.enter("see")
         seen = self._see(scene, thing, progress)
         alternatives = self._say(scene, thing, progress) if seen.presence < 0.5 else []
@@ -70,7 +72,7 @@ class CascadeEngine(Engine):
     def _see(self, scene: Scene, thing: str, progress: Progress) -> Seen:
         """Is it there, and where?"""
         expression = Expression.parse(thing)
-        seen = self.finder.see(scene, expression, progress)
+        seen = self.grounder.see(scene, expression, progress)
         if self.talker:
             said = self.talker.yes_logit(scene, existence_question(thing), progress)
             chance = min(max(seen.presence, 1e-6), 1 - 1e-6)
@@ -81,7 +83,7 @@ class CascadeEngine(Engine):
     def _say(self, scene: Scene, thing: str, progress: Progress) -> list[Instance]:
         """What is there instead. A phrase is offered only if asking for it finds that object."""
         progress.enter("say")
-        offers = self.finder.offers(scene, Expression.parse(thing), progress)
+        offers = self.grounder.offers(scene, Expression.parse(thing), progress)
         for offer in islice(offers, MAX_OFFERS_CHECKED):
             seen = self._see(scene, offer.phrase, progress)
             if seen.presence >= max(self.thresholds.found_above, self.thresholds.suggest_above):
@@ -112,27 +114,31 @@ class CascadeEngine(Engine):
 
     def _mask(self, scene: Scene, box: Box) -> np.ndarray:
         height, width = scene.image.shape[:2]
-        encoded = scene.once("sam", lambda: self.sam.encode(scene.image))
-        bits = scene.once(f"mask {[*box]}", lambda: np.packbits(self.sam.draw(encoded, box)))
+        encoded = scene.once("sam", lambda: self.drawer.encode(scene.image))
+        bits = scene.once(f"mask {[*box]}", lambda: np.packbits(self.drawer.draw(encoded, box)))
         return np.unpackbits(bits, count=height * width).view(bool).reshape(height, width)
 
     def _encode(self, scene: Scene, progress: Progress) -> None:
-        self.finder.prepare(scene, progress)
-        self.finder.see(scene, Expression.parse("object"), progress)  # the most prominent regions
+        self.grounder.prepare(scene, progress)
+        self.grounder.see(scene, Expression.parse("object"), progress)  # the most prominent regions
         if self.talker:
             self.talker.prefix(scene, progress)
         progress.enter("segment")
-        scene.once("sam", lambda: self.sam.encode(scene.image))
+        scene.once("sam", lambda: self.drawer.encode(scene.image))
 
     def tune(self, options: Options) -> None:
         """Each part was given the options when it was loaded."""
 
+    def indexed_parts(self) -> IndexedParts | None:
+        index = self.grounder.index()
+        return IndexedParts(index, self.grounder, self.drawer) if index else None
+
     def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
-        return {**self.finder.networks(image), "sam": lambda: self.sam.encode(image)}
+        return {**self.grounder.networks(image), "sam": lambda: self.drawer.encode(image)}
 
     def forget_phrases(self) -> None:
-        self.finder.forget_phrases()
+        self.grounder.forget_phrases()
 
 
 def _same_object(one: np.ndarray, other: np.ndarray) -> bool:
-    return bool(overlap(one, other) > 0.5)
+    return bool(mask_containment(one, other) > 0.5)

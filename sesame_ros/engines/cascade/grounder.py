@@ -10,16 +10,17 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 
-from sesame_ros.engines.base import Scene
 from sesame_ros.engines.cascade.description import Describer, Description
-from sesame_ros.engines.cascade.nouns import NounFinder, Sighted
+from sesame_ros.engines.cascade.index import TrainedIndex
+from sesame_ros.engines.cascade.nouns import NounFinder, NounRegions
 from sesame_ros.engines.cascade.offers import Offerer
-from sesame_ros.engines.parts import Grounder, Match, Offer, Seen
+from sesame_ros.engines.parts import Grounder, Match, Offer, Seen, ViewIndex
+from sesame_ros.engines.scene import Scene
 from sesame_ros.language.clauses import says_only_the_noun, split_denial, split_part
 from sesame_ros.language.expression import Expression
 from sesame_ros.models.matcher.evidence import MAX_WORDS
 from sesame_ros.models.matcher.model import Matcher
-from sesame_ros.models.namer.clues import Witness
+from sesame_ros.models.namer.clues import ClueFinder
 from sesame_ros.models.namer.layout import shared
 from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.namer.view import View
@@ -33,8 +34,8 @@ _RIVAL_CHOICE = 0.6  # of the best region's, when the words say where
 class TrainedGrounder(Grounder):
     def __init__(self, encoders: RegionEncoders, matcher: Matcher, namer: Namer) -> None:
         self.encoders, self.matcher, self.scorers = encoders, matcher, namer.scorers
-        self.witness = Witness(encoders, namer.names, matcher.lexicon.mean_crop)
-        self.nouns = NounFinder(self.witness, namer.scorers)
+        self.clue_finder = ClueFinder(encoders, namer.names, matcher.lexicon.mean_crop)
+        self.nouns = NounFinder(self.clue_finder, namer.scorers)
         self.describer = Describer(self.nouns, matcher)
 
     def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen:
@@ -53,56 +54,58 @@ class TrainedGrounder(Grounder):
         """With taught names and slips of the keyboard put right."""
         expression, taught = Expression(expression.words[:MAX_WORDS]), self.nouns.taught
         expression = taught.stand_ins(expression) if taught else expression
-        return self.witness.respelled(expression)
+        return self.clue_finder.respelled(expression)
 
     def _see(self, view: View, expression: Expression, progress: Progress) -> Seen:
         wanted, unwanted = split_denial(expression)
         if part := split_part(wanted):
             return self._see_part(view, *part, progress)
-        sighted = self.nouns.find(view, wanted.thing, progress) if wanted.thing else None
-        if sighted and says_only_the_noun(wanted) and not unwanted:
-            counted = self.nouns.count(sighted, progress)
-            return Seen(sighted.presence, _matches(counted.boxes, self.nouns.instances(counted)))
-        if sighted and sighted.presence < _HOPELESS:
-            return Seen(sighted.presence)
+        named = self.nouns.find(view, wanted.thing, progress) if wanted.thing else None
+        if named and says_only_the_noun(wanted) and not unwanted:
+            counted = self.nouns.count(named, progress)
+            return Seen(named.presence, _matches(counted.boxes, self.nouns.instances(counted)))
+        if named and named.presence < _HOPELESS:
+            return Seen(named.presence)
 
-        described = self.describer.describe(view, wanted, sighted, progress)
+        described = self.describer.describe(view, wanted, named, progress)
         choice, holds, fit = (
             self.scorers[name].judge(described.clues) for name in ("choice", "rest", "fit")
         )
         holds, fit = holds.sigmoid(), fit.sigmoid()
-        if sighted and says_only_the_noun(wanted):
+        if named and says_only_the_noun(wanted):
             choice = described.is_noun.clamp(min=1e-4).log()
             holds = fit = torch.ones_like(choice)
-        presence = sighted.presence if sighted else 1.0
+        presence = named.presence if named else 1.0
         allowed = described.unrefuted
         for each in unwanted:
-            allowed = allowed * (1 - self._is_also(described, each, sighted, progress))
+            allowed = allowed * (1 - self._is_also(described, each, named, progress))
         presence *= float((described.is_noun * allowed).max() / described.is_noun.max())
         # The best of the rest never counts for more than it would with nothing ruled out.
         most, choice = float(holds[choice.argmax()]), choice + allowed.clamp(min=1e-4).log()
         best = int(choice.argmax())
         fits = described.is_noun * allowed * (fit / fit[best].clamp(min=1e-6)).clamp(max=1)
-        if (described.singles_out and not wanted.is_plural) or not sighted:
+        if (described.singles_out and not wanted.is_plural) or not named:
             fits = fits.where((choice - choice[best]).exp() >= _RIVAL_CHOICE, 0)
         fits = fits.clamp(max=0.99).index_fill(0, torch.tensor(best), 1.0)
         return Seen(presence * min(most, float(holds[best])), _matches(described.boxes, fits))
 
     def _is_also(
-        self, wanted: Description, unwanted: Expression, sighted: Sighted | None, progress: Progress
+        self,
+        wanted: Description,
+        unwanted: Expression,
+        named: NounRegions | None,
+        progress: Progress,
     ) -> torch.Tensor:
         """(regions of `wanted`,): the chance that each is what must not be."""
-        if unwanted.thing and not (
-            sighted and sighted.noun and sighted.noun.text == unwanted.thing
-        ):
-            sighted = self.nouns.find(wanted.view, unwanted.thing, progress, again=False)
-            other = sighted.presence
+        if unwanted.thing and not (named and named.noun and named.noun.text == unwanted.thing):
+            named = self.nouns.find(wanted.view, unwanted.thing, progress, again=False)
+            other = named.presence
         else:
             other = 1.0
-        described = self.describer.describe(wanted.view, unwanted, sighted, progress)
+        described = self.describer.describe(wanted.view, unwanted, named, progress)
         fit, holds = (self.scorers[name].judge(described.clues) for name in ("fit", "rest"))
         chances = described.is_noun * described.unrefuted * ((fit + holds) / 2).sigmoid()
-        if sighted and says_only_the_noun(unwanted):
+        if named and says_only_the_noun(unwanted):
             chances = described.is_noun
         if described.singles_out:
             choice = self.scorers["choice"].judge(described.clues)
@@ -126,6 +129,9 @@ class TrainedGrounder(Grounder):
 
     def prepare(self, scene: Scene, progress: Progress) -> None:
         self.nouns.view(scene, progress)
+
+    def index(self) -> ViewIndex:
+        return TrainedIndex(self.nouns, self.matcher)
 
     def networks(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
         parts, box = self.encoders, torch.tensor([[0.2, 0.2, 0.8, 0.8]])

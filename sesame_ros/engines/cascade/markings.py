@@ -9,7 +9,7 @@ import torch
 
 from sesame_ros.language.clauses import marking_of, opposite_of
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
-from sesame_ros.models.namer.clues import Clues, Witness
+from sesame_ros.models.namer.clues import ClueFinder, Clues
 from sesame_ros.models.namer.layout import covered
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.appearance import colour_shares
@@ -18,14 +18,18 @@ _USUAL_LOGIT = -4.5  # the open detector's, for a marking that may or may not be
 
 
 def marking_clues(
-    witness: Witness, view: View, regions: list[int], expression: Expression, contrast: torch.Tensor
+    clue_finder: ClueFinder,
+    view: View,
+    regions: list[int],
+    expression: Expression,
+    contrast: torch.Tensor,
 ) -> Clues:
     """`contrast` is how much better than its noun the whole phrase fits each crop.
 
     A clue is 0 where the words give it nothing to judge.
     """
-    embed, crops = witness.encoders.appearance_text, witness.crops(view, regions)
-    unusual, nothing = crops - witness.mean_crop, torch.zeros(len(regions))
+    embed, crops = clue_finder.encoders.appearance_text, clue_finder.crops(view, regions)
+    unusual, nothing = crops - clue_finder.mean_crop, torch.zeros(len(regions))
     names = "contrast", "looks", "boxed", "colour", "hue"
     clues = {f"marking_{name}": nothing for name in names} | {"beyond_opposite": nothing}
     if opposite := opposite_of(expression):
@@ -33,7 +37,7 @@ def marking_clues(
         clues["beyond_opposite"] = 100 * crops @ (said - other)
     if marking := marking_of(expression):
         proposals, boxes = view.regions.proposals, view.regions.boxes[regions]
-        logits = proposals.logits(witness.encoders.open_text([marking]))[0]
+        logits = proposals.logits(clue_finder.encoders.open_text([marking]))[0]
         is_within = (covered(proposals.boxes, boxes).T > 0.8) | view.at(regions)
         clues["marking_contrast"] = contrast
         clues["marking_looks"] = 100 * unusual @ embed([marking])[0]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch.nn.functional import normalize
 
-from sesame_ros.engines.base import Scene
-from sesame_ros.models.namer.clues import Clues, Witness
+from sesame_ros.engines.scene import Scene
+from sesame_ros.models.namer.clues import ClueFinder, Clues
 from sesame_ros.models.namer.layout import covered, shared
 from sesame_ros.models.namer.model import Scorer
 from sesame_ros.models.namer.names import Noun
@@ -24,11 +24,11 @@ SMALL = 0.15  # of the frame's sides
 LEAST_HINT = -4.5  # the open detector's logit
 GIBBERISH_CEILING = 0.45
 SECOND_LOOK_COST = 0.7  # in logits: more boxes are more chances to be wrong
-OUTSHONE = 3.0  # in logits: a taught name means one object, so odds of 20 to 1 settle which
+TAUGHT_LEAD = 3.0  # in logits: a taught name means one object, so odds of 20 to 1 settle which
 
 
 @dataclass
-class Sighted:
+class NounRegions:
     """The regions that may be one noun."""
 
     view: View
@@ -88,13 +88,13 @@ class Sighted:
 
 
 class NounFinder:
-    def __init__(self, witness: Witness, scorers: dict[str, Scorer]) -> None:
-        self.witness, self.scorers = witness, scorers
+    def __init__(self, clue_finder: ClueFinder, scorers: dict[str, Scorer]) -> None:
+        self.clue_finder, self.scorers = clue_finder, scorers
         self.taught: TaughtObjects | None = None
 
     def view(self, scene: Scene, progress: Progress) -> View:
         def compute() -> View:
-            encoders, image = self.witness.encoders, scene.image
+            encoders, image = self.clue_finder.encoders, scene.image
             progress.enter("encode")
             detections = encoders.detector(image)
             progress.check()
@@ -103,87 +103,89 @@ class NounFinder:
 
         return scene.once("view", compute)
 
-    def find(self, view: View, thing: str, progress: Progress, again: bool = True) -> Sighted:
+    def find(self, view: View, thing: str, progress: Progress, again: bool = True) -> NounRegions:
         """`again` allows a closer look. "soup can" is never likelier than its head, "can"."""
         if self.taught and (examples := self.taught.examples_of(thing)):
             regions, clues = self.taught.clues(view, examples, progress.check)
-            return Sighted(view, regions, self.scorers["taught"].judge(clues), clues)
-        noun = self.witness.names.noun(thing, self.witness.encoders)
-        sighted = self.judge(view, noun, self.witness.candidates(view, noun), progress)
-        if again and (box := self._worth_a_closer_look(sighted, noun)) is not None:
-            sighted = self._look_closer(sighted, noun, box, progress)
+            return NounRegions(view, regions, self.scorers["taught"].judge(clues), clues)
+        noun = self.clue_finder.names.noun(thing, self.clue_finder.encoders)
+        named = self.judge(view, noun, self.clue_finder.candidates(view, noun), progress)
+        if again and (box := self._worth_a_closer_look(named, noun)) is not None:
+            named = self._look_closer(named, noun, box, progress)
         if noun.kin.head:
             head = self.find(view, noun.kin.head, progress, again=False)
-            if again and head.presence < sighted.presence:
+            if again and head.presence < named.presence:
                 head = self.find(view, noun.kin.head, progress)
-            sighted.ceiling = head.presence
-        if noun.is_gibberish and sighted.clues["print_agrees"].max() < 0.5:  # else it is a brand
-            sighted.ceiling = min(sighted.ceiling, GIBBERISH_CEILING)
-        return sighted
+            named.ceiling = head.presence
+        if noun.is_gibberish and named.clues["print_agrees"].max() < 0.5:  # else it is a brand
+            named.ceiling = min(named.ceiling, GIBBERISH_CEILING)
+        return named
 
-    def judge(self, view: View, noun: Noun, regions: list[int], progress: Progress) -> Sighted:
-        clues = self.witness.clues(view, noun, regions, progress.check)
-        return self.outlined(Sighted(view, regions, self.scorers["noun"].judge(clues), clues, noun))
+    def judge(self, view: View, noun: Noun, regions: list[int], progress: Progress) -> NounRegions:
+        clues = self.clue_finder.clues(view, noun, regions, progress.check)
+        return self.outlined(
+            NounRegions(view, regions, self.scorers["noun"].judge(clues), clues, noun)
+        )
 
-    def outlined(self, sighted: Sighted) -> Sighted:
+    def outlined(self, named: NounRegions) -> NounRegions:
         """With the best logit moved to the best box: a picture of beans outscores their can."""
         if "outline" not in self.scorers:
-            return sighted
-        pair = [sighted.best, int(self.scorers["outline"].judge(sighted.outline_clues()).argmax())]
-        logits = sighted.logits.clone()
+            return named
+        pair = [named.best, int(self.scorers["outline"].judge(named.outline_clues()).argmax())]
+        logits = named.logits.clone()
         logits[pair] = logits[pair[::-1]]
-        return replace(sighted, logits=logits)
+        return replace(named, logits=logits)
 
-    def instances(self, sighted: Sighted) -> torch.Tensor:
+    def instances(self, named: NounRegions) -> torch.Tensor:
         """(regions,): the chance that each is one of them, if the best is."""
-        if sighted.noun is None:
-            least = (sighted.logits.max() - OUTSHONE).clamp(min=0)
-            chances = (sighted.logits - least).sigmoid()
+        if named.noun is None:
+            least = (named.logits.max() - TAUGHT_LEAD).clamp(min=0)
+            chances = (named.logits - least).sigmoid()
         else:
-            chances = self.scorers["twin"].judge(sighted.twin_clues()).sigmoid()
-        return chances.index_fill(0, torch.tensor(sighted.best), 1.0)
+            chances = self.scorers["twin"].judge(named.twin_clues()).sigmoid()
+        return chances.index_fill(0, torch.tensor(named.best), 1.0)
 
     def find_part(
         self, view: View, part: str, owner: torch.Tensor, progress: Progress
-    ) -> Sighted | None:
+    ) -> NounRegions | None:
         """The part within the box `owner`. The whole of it is no part."""
-        noun = self.witness.names.noun(part, self.witness.encoders)
+        noun = self.clue_finder.names.noun(part, self.clue_finder.encoders)
         boxes = view.regions.proposals.boxes
         is_part = (covered(boxes, owner[None])[:, 0] > 0.8) & (
             covered(owner[None], boxes)[0] < 0.55
         )
         if not is_part.any():
             return None
-        logits = self.witness.proposal_logits(view, noun, noun.own).where(is_part, -torch.inf)
+        logits = self.clue_finder.proposal_logits(view, noun, noun.own).where(is_part, -torch.inf)
         region = int(logits.argmax()) + len(view.regions.detections.boxes)
         return self.judge(view, noun, [region], progress)
 
-    def count(self, sighted: Sighted, progress: Progress) -> Sighted:
+    def count(self, named: NounRegions, progress: Progress) -> NounRegions:
         """With a closer look at a small thing that may be a second one."""
-        if sighted.noun is None or sighted.presence < DOUBTFUL[1]:
-            return sighted
-        chances, boxes = self.instances(sighted), sighted.boxes
-        is_apart = shared(boxes)[sighted.best] < 0.7
+        if named.noun is None or named.presence < DOUBTFUL[1]:
+            return named
+        chances, boxes = self.instances(named), named.boxes
+        is_apart = shared(boxes)[named.best] < 0.7
         in_doubt = chances.where(is_apart & _is_small(boxes), 0)
         if (chances[is_apart] >= 0.5).any() or in_doubt.max() < DOUBTFUL[0]:
-            return sighted
-        return self._look_closer(sighted, sighted.noun, boxes[in_doubt.argmax()], progress)
+            return named
+        return self._look_closer(named, named.noun, boxes[in_doubt.argmax()], progress)
 
-    def _worth_a_closer_look(self, sighted: Sighted, noun: Noun) -> torch.Tensor | None:
+    def _worth_a_closer_look(self, named: NounRegions, noun: Noun) -> torch.Tensor | None:
         """The small box that may be the thing."""
-        if not DOUBTFUL[0] <= sighted.presence < DOUBTFUL[1]:
+        if not DOUBTFUL[0] <= named.presence < DOUBTFUL[1]:
             return None
-        boxes = sighted.view.regions.proposals.boxes
-        hints = self.witness.proposal_logits(sighted.view, noun, noun.own)
+        boxes = named.view.regions.proposals.boxes
+        hints = self.clue_finder.proposal_logits(named.view, noun, noun.own)
         hints = hints.where(_is_small(boxes), -torch.inf)
         return boxes[hints.argmax()] if hints.max() > LEAST_HINT else None
 
     def _look_closer(
-        self, first: Sighted, noun: Noun, box: torch.Tensor, progress: Progress
-    ) -> Sighted:
+        self, first: NounRegions, noun: Noun, box: torch.Tensor, progress: Progress
+    ) -> NounRegions:
         progress.check()
-        view = first.view.zoomed(box, self.witness.encoders.open_detector)
-        regions = list(dict.fromkeys(first.regions + self.witness.candidates(view, noun)))
+        view = first.view.zoomed(box, self.clue_finder.encoders.open_detector)
+        regions = list(dict.fromkeys(first.regions + self.clue_finder.candidates(view, noun)))
         second = self.judge(view, noun, regions, progress)
         logits = second.logits - SECOND_LOOK_COST
         logits[: len(first.regions)] = logits[: len(first.regions)].maximum(first.logits)

@@ -37,7 +37,7 @@ class Offerer:
         self, nouns: NounFinder, describer: Describer, view: View, progress: Progress
     ) -> None:
         self._nouns, self._describer, self._view, self._progress = nouns, describer, view, progress
-        self._witness, self._vocabulary = nouns.witness, nouns.witness.names.vocabulary
+        self._clue_finder, self._vocabulary = nouns.clue_finder, nouns.clue_finder.names.vocabulary
 
     def instead_of(self, asked: Expression) -> Iterator[Offer]:
         """Those closest to the speaker's words first."""
@@ -49,14 +49,14 @@ class Offerer:
     def _meant(self, asked: Expression) -> Iterator[tuple[View, int, str]]:
         """A region, and what to call it."""
         find, view, progress = self._nouns.find, self._view, self._progress
-        sighted = find(view, asked.thing, progress) if asked.thing else None
-        if sighted and not sighted.noun:  # a taught object: offer what is most like it
-            region = sighted.regions[sighted.best]
+        scored = find(view, asked.thing, progress) if asked.thing else None
+        if scored and not scored.noun:  # a taught object: offer what is most like it
+            region = scored.regions[scored.best]
             yield from ((view, region, name) for name in self._names(view, region)[:1])
             return
-        kind = sighted
-        if sighted and sighted.noun and sighted.presence < 0.5:
-            noun = sighted.noun
+        kind = scored
+        if scored and scored.noun and scored.presence < 0.5:
+            noun = scored.noun
             wider = noun.kin.head or ("package" if noun.printed and noun.own.any() else "")
             kind = find(view, wider, progress, again=False) if wider else None
         if kind and kind.presence >= 0.5:  # one of its kind is there
@@ -68,7 +68,7 @@ class Offerer:
                 region = described.regions[int(likely.argmax())]
             names = (
                 [asked.thing]
-                if kind is sighted
+                if kind is scored
                 else self._names(view, region, kind.noun.text if kind.noun else "")
             )
             yield from ((view, region, name) for name in names)
@@ -77,9 +77,9 @@ class Offerer:
         intended, index = described.intended.max(0)
         region = described.regions[int(index)]
         is_tied = bool(asked.places) or asked.subject.stop < len(asked.words) or not asked.thing
-        if sighted and not (is_tied and intended >= MIN_INTENDED):
+        if scored and not (is_tied and intended >= MIN_INTENDED):
             # With only its noun to go on, the object must be one that could be taken for it.
-            for each, number in ((view, region), (sighted.view, sighted.regions[sighted.best])):
+            for each, number in ((view, region), (scored.view, scored.regions[scored.best])):
                 if names := [n for n in self._names(each, number) if self._related(n, asked.thing)]:
                     yield each, number, names[0]
                     return
@@ -88,7 +88,7 @@ class Offerer:
             yield from ((view, region, name) for name in self._names(view, region))
 
     def _related(self, one: str, other: str) -> bool:
-        names, encoders = self._witness.names, self._witness.encoders
+        names, encoders = self._clue_finder.names, self._clue_finder.encoders
         vectors = encoders.open_text([one, other])
         kins = [names.vocabulary.kin(each) for each in (one, other)]
         common = set(kins[0].broader) & set(kins[1].broader)
@@ -97,18 +97,20 @@ class Offerer:
 
     def _names(self, view: View, region: int, head: str = "") -> list[str]:
         """At most two names that the namer would accept for the region, the more telling first."""
-        witness, vocabulary = self._witness, self._vocabulary
-        named, alike = witness.name_scores(view, [region])
+        clue_finder, vocabulary = self._clue_finder, self._vocabulary
+        named, alike = clue_finder.name_scores(view, [region])
         scores = (alike + 2 * named)[0]
         if head:
             idioms = [i for i, name in enumerate(vocabulary.names) if name.endswith(f" {head}")]
-            is_such = witness.names.kinds_of(head) | witness.names.mask(idioms)  # "trash can" too
+            is_such = clue_finder.names.kinds_of(head) | clue_finder.names.mask(
+                idioms
+            )  # "trash can" too
             scores = scores.where(is_such, -torch.inf)
         best = [vocabulary.thing_of[index] for index in scores.topk(4).indices.tolist()]
         tried = [vocabulary.names[thing] for thing in dict.fromkeys(best)]
         tried += [vocabulary.kin(tried[0]).head, head]
         if region < len(view.regions.detections.boxes) and not head:
-            label = witness.encoders.detector.labels[
+            label = clue_finder.encoders.detector.labels[
                 int(view.regions.detections.classes[region].argmax())
             ]
             if label == "person":  # a guess at age or sex helps nobody
@@ -116,14 +118,16 @@ class Offerer:
             tried.append(label)
         container = vocabulary.kin(tried[0]).head or tried[0]
         if vocabulary.is_a(container, "package"):
-            words = (word for line in witness.read(view, region)[:2] for word in line.split())
+            words = (word for line in clue_finder.read(view, region)[:2] for word in line.split())
             known = [
-                w for w in words if len(w) > 3 and w.isalpha() and witness.encoders.pieces(w) == 1
+                w
+                for w in words
+                if len(w) > 3 and w.isalpha() and clue_finder.encoders.pieces(w) == 1
             ]
             tried += [f"{container} of {word}" for word in known[:1]]
         chances = {}
         for name in filter(self._is_telling, dict.fromkeys(tried)):
-            noun = witness.names.noun(name, witness.encoders)
+            noun = clue_finder.names.noun(name, clue_finder.encoders)
             chances[name] = self._nouns.judge(view, noun, [region], self._progress).presence
         sure = [name for name, chance in chances.items() if chance >= 0.6]
         return sorted(sure, key=lambda name: -chances[name] - 0.15 * (" of " in name))[:2]

@@ -11,9 +11,9 @@ import torch
 import transformers
 from PIL import Image
 
-from sesame_ros.engines.base import Scene
+from sesame_ros.engines.cascade.keys import CascadeKeys
 from sesame_ros.engines.parts import Grounder, Match, Offer, Seen
-from sesame_ros.engines.presets import CascadePreset
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.talker import Talker
 from sesame_ros.errors import SesameError
 from sesame_ros.language.clauses import says_only_the_noun, split_denial, split_part
@@ -106,7 +106,7 @@ def boxes_in(reply: str) -> list[Match]:
     return [Match(box) for box in boxes if box[0] < box[2] and box[1] < box[3]][:MOST_MATCHES]
 
 
-def stock_grounder(preset: CascadePreset, options: Options, runtime: Runtime) -> Grounder:
+def stock_grounder(preset: CascadeKeys, options: Options, runtime: Runtime) -> Grounder:
     if not (name := preset.grounding_model):
         raise SesameError("the grounder stock needs grounding_model: a hub id or a folder")
     family = read_json(fetch(name) / "config.json").get("model_type", "")

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import torch
 from transformers import CLIPVisionConfig
 
-from sesame_ros.engines.base import Scene
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import Manner, SesameEngine
 from sesame_ros.models.lmm.model import SEG
 from sesame_ros.models.lmm.release_lmm import ReleaseTokenizer

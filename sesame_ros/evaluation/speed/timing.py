@@ -14,7 +14,8 @@ import torch
 from tqdm import tqdm
 
 from sesame_ros.answer import Outcome, Query
-from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.engines.base import Engine
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import MAX_FIND_TOKENS, SesameEngine
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.speed import baselines, random_7b

@@ -18,7 +18,7 @@ from sesame_ros.models.regions.boxes import box_area, box_iou
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 
 MAX_WORDS = 24
-GRAMMAR, grammar_index = FIRST_LISTS.tokens, FIRST_LISTS.token
+GRAMMAR = FIRST_LISTS.tokens
 
 
 class PhraseScores(NamedTuple):

@@ -28,8 +28,8 @@ LEAST_READABLE = 40  # pixels, the longer side
 _FLOOR = -12.0
 
 
-class Witness:
-    """Puts a noun to the encoders."""
+class ClueFinder:
+    """Gathers what the encoders say for and against a noun in each region."""
 
     def __init__(self, encoders: RegionEncoders, names: Names, mean_crop: torch.Tensor) -> None:
         self.encoders, self.names, self.reader = encoders, names, PrintReader()

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.vocabulary import stem
-from sesame_ros.models.namer.clues import Clues, Witness
+from sesame_ros.models.namer.clues import ClueFinder, Clues
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.appearance import crop
 from sesame_ros.models.regions.boxes import distinct
@@ -50,10 +50,10 @@ def palette(pixels: np.ndarray) -> torch.Tensor:
 
 class TaughtObjects:
     def __init__(
-        self, objects: Mapping[str, Sequence[np.ndarray]], witness: Witness, runtime: Runtime
+        self, objects: Mapping[str, Sequence[np.ndarray]], clue_finder: ClueFinder, runtime: Runtime
     ) -> None:
         """`objects` has each name's views: (height, width, 3) uint8 RGB, cropped to it."""
-        self._witness, self._runtime = witness, runtime
+        self._clue_finder, self._runtime = clue_finder, runtime
         self._normalise = Normaliser.of(fetch(INSTANCE_MODEL))
         model = load_pretrained("AutoModel", INSTANCE_MODEL, dtype=runtime.dtype)
         self._model = runtime.place(model)
@@ -65,7 +65,7 @@ class TaughtObjects:
             ]
 
     def learn(self, crops: Sequence[np.ndarray]) -> Examples:
-        embed = self._witness.encoders.appearance.embed_crops
+        embed = self._clue_finder.encoders.appearance.embed_crops
         return Examples(
             torch.stack([self.details(each) for each in crops]),
             torch.stack([palette(each) for each in crops]),
@@ -100,10 +100,10 @@ class TaughtObjects:
         self, view: View, examples: Examples, check: Callable[[], None]
     ) -> tuple[list[int], Clues]:
         """The regions most like the examples, and how like they are."""
-        witness, proposals = self._witness, view.regions.proposals
+        clue_finder, proposals = self._clue_finder, view.regions.proposals
         # The detector is asked for whatever the examples could be called.
-        called = (examples.looks @ witness.names.appearance_vectors.T).amax(0).topk(NAMES_TRIED)
-        logits = proposals.logits(witness.names.open_vectors[called.indices]).amax(0)
+        called = (examples.looks @ clue_finder.names.appearance_vectors.T).amax(0).topk(NAMES_TRIED)
+        logits = proposals.logits(clue_finder.names.open_vectors[called.indices]).amax(0)
         best = distinct(proposals.boxes, logits, 0.5, MOST_BOXES)
         regions = list(dict.fromkeys(map(view.regions.snapped, best)))
         crops = {region: crop(view.image, view.regions.boxes[region]) for region in regions}
@@ -117,9 +117,9 @@ class TaughtObjects:
         coloured = (palettes @ examples.palettes.T).amax(1)
         kept = (alike + coloured).argsort(descending=True, stable=True)[:MOST_KEPT]
         regions = [regions[index] for index in kept]
-        witness.encoders.look_at(view.regions, view.image, regions, check)
+        clue_finder.encoders.look_at(view.regions, view.image, regions, check)
         return regions, {
             "details": alike[kept],
             "palette": coloured[kept],
-            "looks": (witness.crops(view, regions) @ examples.looks.T).amax(1),
+            "looks": (clue_finder.crops(view, regions) @ examples.looks.T).amax(1),
         }

@@ -11,8 +11,9 @@ import numpy as np
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.data.samples import encode_mask
-from sesame_ros.engines.base import Engine, Scene
+from sesame_ros.engines.base import Engine
 from sesame_ros.engines.choosing import describe, spoken_order
+from sesame_ros.engines.scene import Scene
 from sesame_ros.errors import SesameError
 from sesame_ros.language.expression import COLOURS, Expression, mirror_word
 from sesame_ros.vision.colours import colour_shares

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from sesame_ros.engines.base import Scene
+from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.talker import Talker
 from sesame_ros.models.lmm.hub_lmm import HubLmm
 from sesame_ros.runtime.device import Runtime

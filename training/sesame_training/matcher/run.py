@@ -24,15 +24,15 @@ from sesame_ros.runtime.device import Runtime, reuse_freed_memory
 from sesame_ros.runtime.hub import read_json
 from sesame_training.cache import TensorCache
 from sesame_training.calibration import fit_logistic
+from sesame_training.data import examples
+from sesame_training.data.examples import Example
 from sesame_training.data.leaks import HeldOut
 from sesame_training.data.unrelated import unrelated_samples
-from sesame_training.matcher import examples
-from sesame_training.matcher.examples import Example
-from sesame_training.matcher.features import encode_photo
 from sesame_training.matcher.fitting import Case, batches, score, train_judge
 from sesame_training.namer import things
 from sesame_training.namer.run import NamerRun, names_for
 from sesame_training.recipe import MatcherRecipe
+from sesame_training.region_features import encode_photo
 
 log = logging.getLogger(__name__)
 MIN_NOUN_COUNT = 6

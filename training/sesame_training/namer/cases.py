@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
-from sesame_ros.engines.cascade.nouns import Sighted
+from sesame_ros.engines.cascade.nouns import NounRegions
 from sesame_ros.language.clauses import says_only_the_noun, split_denial, split_part
 from sesame_ros.models.namer.clues import Clues
 from sesame_ros.models.namer.layout import shared
@@ -37,47 +37,47 @@ class Case:
 
 def noun_cases(
     grounder: TrainedGrounder, photo: Photo, view: View
-) -> Iterator[tuple[Case, Sighted]]:
+) -> Iterator[tuple[Case, NounRegions]]:
     """One for each noun whose presence is known, and for the head of each that is there."""
-    witness = grounder.witness
+    clue_finder = grounder.clue_finder
     asked: dict[str, tuple[Question, bool]] = {}
     for question in sorted(photo.questions, key=lambda question: not question.complete):
         thing, is_part = question.expression.thing, split_part(question.expression)
         if thing and question.noun_present is not None and not is_part:
             asked.setdefault(thing, (question, question.complete))
     for thing, (question, _) in list(asked.items()):
-        if question.noun_present and (head := witness.names.vocabulary.kin(thing).head):
+        if question.noun_present and (head := clue_finder.names.vocabulary.kin(thing).head):
             asked.setdefault(head, (question, False))
     for thing, (question, complete) in asked.items():
-        noun = witness.names.noun(thing, witness.encoders)
-        regions = witness.candidates(view, noun)
-        clues = witness.clues(view, noun, regions, Progress().check)
+        noun = clue_finder.names.noun(thing, clue_finder.encoders)
+        regions = clue_finder.candidates(view, noun)
+        clues = clue_finder.clues(view, noun, regions, Progress().check)
         present, overlap = (
             bool(question.noun_present),
             question.marks.overlap(view.regions.boxes[regions]),
         )
         wrong = overlap < (WRONG * complete if present else 2)
         case = Case(clues, present, (overlap >= RIGHT) & present, wrong, photo.group, thing)
-        yield case, Sighted(view, regions, torch.zeros(len(regions)), clues, noun)
+        yield case, NounRegions(view, regions, torch.zeros(len(regions)), clues, noun)
 
 
-def outline_case(case: Case, sighted: Sighted) -> Case | None:
+def outline_case(case: Case, named: NounRegions) -> Case | None:
     """A part of a marked object, or a group with it, is wrong even where others are unmarked."""
-    nested = (shared(sighted.boxes)[case.right] > 0.7).any(0)
+    nested = (shared(named.boxes)[case.right] > 0.7).any(0)
     wrong = (case.wrong | nested) & ~case.right
     if not (case.right.any() and wrong.any()):
         return None
-    return replace(case, clues=sighted.outline_clues(), wrong=wrong)
+    return replace(case, clues=named.outline_clues(), wrong=wrong)
 
 
-def twin_case(case: Case, sighted: Sighted) -> Case | None:
+def twin_case(case: Case, named: NounRegions) -> Case | None:
     """The other regions, where the best is right and every instance is marked."""
-    others = shared(sighted.boxes)[sighted.best] < 0.7
-    if not (case.right[sighted.best] and others.any()):
+    others = shared(named.boxes)[named.best] < 0.7
+    if not (case.right[named.best] and others.any()):
         return None
     # A second instance is known wherever it is marked, but a non-instance only in a full labelling.
     right, wrong = case.right & others, case.wrong & others
-    return Case(sighted.twin_clues(), bool(right.any()), right, wrong, case.group, case.text)
+    return Case(named.twin_clues(), bool(right.any()), right, wrong, case.group, case.text)
 
 
 def description_cases(grounder: TrainedGrounder, photo: Photo, view: View) -> Iterator[Case]:
@@ -87,10 +87,10 @@ def description_cases(grounder: TrainedGrounder, photo: Photo, view: View) -> It
         if is_special or (expression.thing and says_only_the_noun(expression)):
             continue
         thing = expression.thing
-        sighted = grounder.nouns.find(view, thing, Progress(), again=False) if thing else None
-        if sighted and sighted.presence < 0.02:
+        named = grounder.nouns.find(view, thing, Progress(), again=False) if thing else None
+        if named and named.presence < 0.02:
             continue
-        described = grounder.describer.describe(view, expression, sighted, Progress())
+        described = grounder.describer.describe(view, expression, named, Progress())
         overlap = question.marks.overlap(described.boxes)
         yield Case(
             described.clues,
@@ -99,7 +99,7 @@ def description_cases(grounder: TrainedGrounder, photo: Photo, view: View) -> It
             overlap < (WRONG if question.present else 2),
             photo.group,
             str(expression),
-            sighted.presence if sighted else 1.0,
+            named.presence if named else 1.0,
         )
 
 

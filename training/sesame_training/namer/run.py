@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
-from sesame_ros.engines.cascade.nouns import Sighted
+from sesame_ros.engines.cascade.nouns import NounRegions
 from sesame_ros.language.vocabulary import shipped
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer.model import Namer
@@ -23,11 +23,11 @@ from sesame_ros.runtime.device import Runtime
 from sesame_ros.vision.images import read_image
 from sesame_training.cache import TensorCache
 from sesame_training.calibration import fit_logistic
-from sesame_training.matcher.features import encode_photo, keep_looks
 from sesame_training.namer import cases, fitting
 from sesame_training.namer.cases import Case
 from sesame_training.namer.fitting import Method
 from sesame_training.namer.things import Photo, nonsense
+from sesame_training.region_features import encode_photo, keep_looks
 
 log = logging.getLogger(__name__)
 METHODS = {
@@ -63,9 +63,9 @@ class NamerRun:
         self, photos: Sequence[Photo], cache: TensorCache, runtime: Runtime, seed: int
     ) -> None:
         grounder, views = self.grounder, []
-        nouns: list[tuple[Case, Sighted]] = []
+        nouns: list[tuple[Case, NounRegions]] = []
         for question in (question for photo in photos for question in photo.questions):
-            question.expression = grounder.witness.respelled(question.expression)
+            question.expression = grounder.clue_finder.respelled(question.expression)
         for photo in tqdm(photos, "Nouns", unit="photo"):
             image = read_image(photo.path)
             whole = grounder.encoders.appearance.embed_crops(image, WHOLE)[0]
@@ -76,10 +76,10 @@ class NamerRun:
             nouns += cases.noun_cases(grounder, asked, view)
             keep_looks(cache, photo.path, view.regions)
         self.fit("noun", [case for case, _ in nouns])
-        for case, sighted in nouns:
-            sighted.logits = self.namer.scorers["noun"].judge(case.clues)
+        for case, named in nouns:
+            named.logits = self.namer.scorers["noun"].judge(case.clues)
         self.fit("outline", [each for pair in nouns if (each := cases.outline_case(*pair))])
-        nouns = [(case, grounder.nouns.outlined(sighted)) for case, sighted in nouns]
+        nouns = [(case, grounder.nouns.outlined(named)) for case, named in nouns]
         self.fit("twin", [each for pair in nouns if (each := cases.twin_case(*pair))])
 
         described: list[Case] = []
@@ -88,7 +88,7 @@ class NamerRun:
             keep_looks(cache, photo.path, view.regions)
         self.fit_descriptions(described)
         if any(photo.objects for photo in photos):
-            taught = TaughtObjects({}, grounder.witness, runtime)
+            taught = TaughtObjects({}, grounder.clue_finder, runtime)
             self.fit("taught", list(tqdm(cases.taught_cases(taught, photos, views), "Taught")))
 
     def fit_descriptions(self, described: list[Case]) -> None:

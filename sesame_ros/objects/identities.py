@@ -10,7 +10,8 @@ from itertools import count
 import numpy as np
 
 from sesame_ros.answer import Instance
-from sesame_ros.vision.registration import Match, ViewChange, overlap
+from sesame_ros.vision.masks import mask_iou
+from sesame_ros.vision.registration import Match, ViewChange
 
 SAME_OBJECT = 0.5  # intersection over union of two masks
 _KEPT_VIEWS, _KEPT_OBJECTS = 3, 16
@@ -56,7 +57,7 @@ class Identities:
         if match is None:
             return None
         masks = [match.mask] if match.likeness >= _SURE else [each.mask for each in search()]
-        mask = next((mask for mask in masks if overlap(mask, match.mask) >= SAME_OBJECT), None)
+        mask = next((mask for mask in masks if mask_iou(mask, match.mask) >= SAME_OBJECT), None)
         return (
             None if mask is None else Instance(instance.label, instance.score, mask, id=instance.id)
         )
@@ -68,8 +69,8 @@ class Identities:
                 unnamed = [each for each in instances if not each.id]
                 taken = any(each.id == known.id for each in instances)
                 if unnamed and not taken and (match := self._follow(view, known)):
-                    best = max(unnamed, key=lambda each: overlap(each.mask, match.mask))
-                    best.id = known.id * (overlap(best.mask, match.mask) >= SAME_OBJECT)
+                    best = max(unnamed, key=lambda each: mask_iou(each.mask, match.mask))
+                    best.id = known.id * (mask_iou(best.mask, match.mask) >= SAME_OBJECT)
         for instance in instances:
             instance.id = instance.id or next(self._ids)
         if not instances:

@@ -12,19 +12,21 @@ from typing import TYPE_CHECKING
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.choosing import choose, describe
-from sesame_ros.engines.identities import Identities, View
 from sesame_ros.engines.several import combine
 from sesame_ros.engines.spatial import choose_in_3d
 from sesame_ros.errors import SesameError, as_sesame_error
 from sesame_ros.language import speech
-from sesame_ros.language.command import Kind, check_text, read_command
+from sesame_ros.language.command import Kind, read_command
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.followups import Choice, Followup, Move, read_choice, read_followup
+from sesame_ros.language.text import check_text
+from sesame_ros.objects.identities import Identities, View
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.geometry import locate
 
 if TYPE_CHECKING:
-    from sesame_ros.engines.base import Engine, Scene
+    from sesame_ros.engines.base import Engine
+    from sesame_ros.engines.scene import Scene
 
 log = logging.getLogger(__name__)
 MAX_CONVERSATIONS = 32
@@ -57,9 +59,9 @@ class Conversation:
     Each instance has an `id` that the same object keeps. One thread at a time may use it.
     """
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, identities: Identities | None = None) -> None:
         self.engine = engine
-        self._identities = Identities()
+        self._identities = identities or Identities()
         self._topic: _Topic | None = None
 
     def say(self, scene: Scene, query: Query | str, progress: Progress | None = None) -> Answer:

@@ -1,0 +1,1 @@
+"""A conversation about what the camera sees, on top of any engine."""

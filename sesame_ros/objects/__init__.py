@@ -1,0 +1,1 @@
+"""Whether two sightings are one object, and its id."""
