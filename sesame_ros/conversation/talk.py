@@ -366,8 +366,13 @@ class Conversations:
     """Conversations by name. One ends after `lifetime` idle seconds, or to make room."""
 
     def __init__(
-        self, engine: Engine, limit: int = MAX_CONVERSATIONS, lifetime: float = LIFETIME
+        self,
+        engine: Engine,
+        limit: int = MAX_CONVERSATIONS,
+        lifetime: float = LIFETIME,
+        identities: Identities | None = None,
     ) -> None:
+        self._identities = identities or Identities()
         self._engine, self.limit, self.lifetime = engine, limit, lifetime
         self._open: OrderedDict[Hashable, tuple[float, Conversation]] = OrderedDict()
 
@@ -378,7 +383,7 @@ class Conversations:
         self, name: Hashable, scene: Scene, query: Query | str, progress: Progress | None = None
     ) -> Answer:
         self.expire()
-        conversation = self._open.pop(name)[1] if name in self._open else Conversation(self._engine)
+        _, conversation = self._open.pop(name, (0, Conversation(self._engine, self._identities)))
         answer = conversation.say(scene, query, progress)
         self._open[name] = time.monotonic(), conversation
         while len(self._open) > self.limit:
