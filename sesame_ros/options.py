@@ -30,7 +30,7 @@ class Options:
     sam_backend: str = _option("torch", "what runs SAM's encoder", "torch", "tensorrt")
     tower: str = _option("", "a release's CLIP tower, if not the one that its config names")
     whole_frame: bool = _option(
-        False, "show a release's LMM the whole frame, not its centre square"
+        False, "show a release's LMM only the whole frame, and not its centre square first"
     )
     compile: bool = _option(False, "compile token steps into CUDA graphs; slow to start")
     threads: int = _option(0, "CPU threads for inference; 0 leaves it to PyTorch")

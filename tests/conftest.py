@@ -85,7 +85,7 @@ def tiny_lmms(tmp_path_factory):
     import tiny
 
     folder = tmp_path_factory.mktemp("lmms")
-    return {"llava": tiny.llava(folder / "llava"), "qwen": tiny.qwen(folder / "qwen")}
+    return {name: getattr(tiny, name)(folder / name) for name in ("llava", "qwen", "qwen3")}
 
 
 @pytest.fixture(scope="session")

@@ -65,26 +65,37 @@ def llava(folder):
     return _save(folder, hf.LlavaForConditionalGeneration, config, processor)
 
 
-def qwen(folder):
+def _qwen(folder, family, text, vision, patch_size):
     marks = ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>", "<|video_pad|>"]
     words = tokenizer(*marks)
     names = ("vision_start", "image", "vision_end", "video")
     rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 3, 3]}
-    config = hf.Qwen2VLConfig(
-        text_config={**TEXT, "vocab_size": len(words), "rope_parameters": rope},
-        vision_config={"depth": 1, "embed_dim": 32, "hidden_size": 32, "num_heads": 2},
+    config = getattr(hf, f"{family}Config")(
+        text_config={**TEXT, **text, "vocab_size": len(words), "rope_parameters": rope},
+        vision_config={"hidden_size": 32, "num_heads": 2, **vision},
         **{
             f"{name}_token_id": words.convert_tokens_to_ids(mark)
             for name, mark in zip(names, marks, strict=True)
         },
     )
-    processor = hf.Qwen2VLProcessor(
-        hf.Qwen2VLImageProcessor(size={"shortest_edge": 56 * 56, "longest_edge": 112 * 112}),
+    size = {"shortest_edge": (4 * patch_size) ** 2, "longest_edge": (8 * patch_size) ** 2}
+    processor = getattr(hf, f"{family}Processor")(
+        hf.Qwen2VLImageProcessor(size=size, patch_size=patch_size),
         words,
-        hf.Qwen2VLVideoProcessor(),
+        getattr(hf, f"{family}VideoProcessor")(),
         chat_template=chat_template("".join(marks[:3])),
     )
-    return _save(folder, hf.Qwen2VLForConditionalGeneration, config, processor)
+    return _save(folder, getattr(hf, f"{family}ForConditionalGeneration"), config, processor)
+
+
+def qwen(folder):
+    return _qwen(folder, "Qwen2VL", {}, {"depth": 1, "embed_dim": 32}, 14)
+
+
+def qwen3(folder):
+    vision = {"depth": 2, "intermediate_size": 32, "out_hidden_size": 32}
+    vision |= {"deepstack_visual_indexes": [0, 1], "initializer_range": 0.2}
+    return _qwen(folder, "Qwen3VL", {"head_dim": 16}, vision, 16)
 
 
 def llama(folder):

@@ -6,6 +6,7 @@ import math
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine
+from sesame_ros.engines.cropping import WholeFrame, centre_square
 from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
 from sesame_ros.engines.several import settle
@@ -72,5 +73,10 @@ class ChainEngine(Engine):
     def _segment(
         self, scene: Scene, thing: str, score: float, progress: Progress
     ) -> list[Instance]:
+        """The segmenter always draws something, so it must be shown the part that has the thing."""
+        if self.segmenter.misses_the_sides(scene):
+            centre = scene.once("centre", lambda: Scene(centre_square(scene.image)))
+            if self._presence(centre, thing, progress) < 0.5:
+                scene = WholeFrame.of(scene)
         reply = likeliest(self.segmenter.look_for(scene, [thing], progress)[0], with_seg=True)
         return self.segmenter.instances(scene, thing, reply, score, progress)

@@ -14,6 +14,7 @@ import torch
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines import several
 from sesame_ros.engines.base import Engine
+from sesame_ros.engines.cropping import WholeFrame, denies, padded_to_square, reconcile
 from sesame_ros.engines.scene import Scene
 from sesame_ros.errors import SesameError
 from sesame_ros.language.command import Command, Kind
@@ -74,11 +75,13 @@ class SesameEngine(Engine):
     def __init__(self, name: str, runtime: Runtime, model: Sesame, manner: Manner) -> None:
         super().__init__(name, runtime)
         self.model, self.manner, self.generator = model, manner, Generator(model.lmm)
+        self._whole_frame = False
         overlaps = runtime.device.type == "cuda" and isinstance(model.sam, Sam)
         self._stream = torch.cuda.Stream(runtime.device) if overlaps else None
 
     def tune(self, options: Options) -> None:
         super().tune(options)
+        self._whole_frame = options.whole_frame
         if options.uses_tensorrt and isinstance(self.model.sam, Sam):
             accelerate(self.model.sam)
         if options.compile:
@@ -105,9 +108,16 @@ class SesameEngine(Engine):
             if self._stream:  # token steps leave a GPU mostly idle, so SAM's encoder runs for free
                 with torch.cuda.stream(self._stream):
                     self._sam_image(scene, Progress())
-            return self.generator.prefix(self.model.lmm.image_prompt(scene.image))
+            is_whole = self._whole_frame or isinstance(scene, WholeFrame)
+            pads = is_whole and self.model.lmm.crops
+            image = padded_to_square(scene.image) if pads else scene.image
+            return self.generator.prefix(self.model.lmm.image_prompt(image))
 
         return scene.once("prefix", compute)
+
+    def misses_the_sides(self, scene: Scene) -> bool:
+        height, width = scene.image.shape[:2]
+        return self.model.lmm.crops and not self._whole_frame and height != width
 
     def _sam_image(self, scene: Scene, progress: Progress) -> Any:
         progress.check()
@@ -198,6 +208,17 @@ class SesameEngine(Engine):
         return 1 / (1 + math.exp(-logit))
 
     def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+        """It looks as it was trained to. But it never denies what it has not been shown."""
+        if not self.misses_the_sides(scene):
+            return self._look(scene, query, command, progress)
+        whole = WholeFrame.of(scene)
+        if command.kind is Kind.QUESTION and not command.wants_mask:
+            return self._look(whole, query, command, progress)
+        if denies(answer := self._look(scene, query, command, progress)):
+            return reconcile(answer, self._look(whole, query, command, progress))
+        return answer
+
+    def _look(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
         self.prefix(scene, progress)
         progress.enter("see")
         if query.raw or command.kind is not Kind.FIND:
@@ -300,5 +321,5 @@ def load_sesame(name: str, checkpoint: str, options: Options, runtime: Runtime) 
         release_memory()
     backend = "tensorrt" if options.uses_tensorrt else options.backend
     placed = runtime.with_backend(backend, options.precision) if has_towers else runtime
-    model = load(folder, placed, bits, options.tower, options.whole_frame)
+    model = load(folder, placed, bits, options.tower)
     return SesameEngine(name, runtime, model, manner)

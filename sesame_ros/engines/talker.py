@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from sesame_ros.engines.cropping import padded_to_square
 from sesame_ros.engines.scene import Scene
 from sesame_ros.models.lmm.generation import Generator, Prefix
 from sesame_ros.models.lmm.hub_lmm import HubLmm
@@ -27,7 +28,8 @@ class Talker:
     def prefix(self, scene: Scene, progress: Progress) -> Prefix:
         def compute() -> Prefix:
             progress.enter("encode")
-            return self._generator.prefix(self.lmm.image_prompt(scene.image))
+            image = padded_to_square(scene.image) if self.lmm.crops else scene.image
+            return self._generator.prefix(self.lmm.image_prompt(image))
 
         return scene.once("talker", compute)
 
@@ -37,8 +39,10 @@ class Talker:
         logits = self.lmm.logits(self._generator.read(prefix, [self.lmm.question_ids(question)]))[0]
         return float(logits[self._yes] - logits[self._no])
 
-    def say(self, scene: Scene, question: str, progress: Progress) -> str:
+    def say(
+        self, scene: Scene, question: str, progress: Progress, max_tokens: int = MAX_TOKENS
+    ) -> str:
         prefix, ids = self.prefix(scene, progress), self.lmm.question_ids(question)
         progress.enter("say")
-        replies = self._generator.generate(prefix, [ids], MAX_TOKENS, check=progress.check)
+        replies = self._generator.generate(prefix, [ids], max_tokens, check=progress.check)
         return self.lmm.text(replies[0][0].ids)

@@ -71,7 +71,8 @@ def read_rows(lmm: Lmm, rows: list[Row]) -> Iterator[tuple[torch.Tensor, torch.T
             torch.cat([lmm.embed_image_prompt(row.prompt), lmm.embed(torch.tensor(row.ids))])
         )
     padded = nn.utils.rnn.pad_sequence(embeddings, batch_first=True)
-    states = lmm.states(padded, positions.to(lmm.device), visible.to(lmm.device))
+    prompts = [row.prompt for row in rows]
+    states = lmm.states(padded, positions.to(lmm.device), visible.to(lmm.device), None, prompts)
     for row, inputs, outputs in zip(rows, padded, states, strict=True):
         shared = len(row.prompt.ids)
         both = torch.stack([inputs[:shared], outputs[:shared]], 1)

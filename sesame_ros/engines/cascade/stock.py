@@ -29,6 +29,7 @@ from sesame_ros.runtime.progress import Progress
 from sesame_ros.runtime.quantize import BITS
 
 MOST_MATCHES = 8
+_TOKENS_PER_BOX = 48  # as JSON with a label, a digit to a token
 _NUMBER = r"\s*(\d+(?:\.\d+)?)\s*"
 _BOX = re.compile(rf"[\[(]{_NUMBER},{_NUMBER}(?:\)\s*,\s*\(|,){_NUMBER},{_NUMBER}[\])]")
 
@@ -97,7 +98,8 @@ class LmmGrounder(StockGrounder):
         if presence < 0.5:
             return Seen(presence)
         request = f"Give the bounding box of every match, as JSON: {expression}"
-        return Seen(presence, boxes_in(self._talker.say(scene, request, progress)))
+        reply = self._talker.say(scene, request, progress, MOST_MATCHES * _TOKENS_PER_BOX)
+        return Seen(presence, boxes_in(reply))
 
 
 def boxes_in(reply: str) -> list[Match]:

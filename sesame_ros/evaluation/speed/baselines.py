@@ -88,7 +88,11 @@ def generate_uncached(
         positions = torch.cat([prompt.positions, prompt.text_positions(torch.arange(len(ids)))], 1)
         causal = branching_mask(len(inputs), [])
         states = lmm.states(
-            inputs[None], positions[:, None].to(lmm.device), causal[None].to(lmm.device)
+            inputs[None],
+            positions[:, None].to(lmm.device),
+            causal[None].to(lmm.device),
+            None,
+            [prompt],
         )[0]
         ids.append(int(lmm.logits(states[-1]).argmax()))
         seg_states += [states[-1]] * (ids[-1] == lmm.seg_id)

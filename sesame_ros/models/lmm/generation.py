@@ -118,7 +118,7 @@ class Generator:
         if self._compiled and not self._is_warm:
             self._warm_up(prompt)
         embeddings = self.lmm.embed_image_prompt(prompt)
-        states = self._run(embeddings, prompt.positions, branching_mask(length, []))
+        states = self._run(embeddings, prompt.positions, branching_mask(length, []), [prompt])
         layers = [buffer[:, :, :, :length].clone() for buffer in self._cache.buffers]
         image_states = torch.stack([embeddings, states], 1)[prompt.is_image]
         self._loaded = Prefix(prompt, layers, image_states)
@@ -211,6 +211,7 @@ class Generator:
         embeddings: torch.Tensor,
         positions: torch.Tensor,
         visible: torch.Tensor,
+        prompts: Sequence[ImagePrompt] = (),
         is_step: bool = False,
     ) -> torch.Tensor:
         """Put tokens in the slots that `visible`'s last columns stand for."""
@@ -225,7 +226,8 @@ class Generator:
         run = (self._compiled if is_step and is_compiled_shape else None) or self.lmm.states
         embeddings = pad(embeddings, (0, 0, 0, rows - count))[None]
         positions = pad(positions, (0, rows - count))[:, None].contiguous()
-        return run(embeddings, positions.to(device), visible[None].to(device), cache)[0, :count]
+        states = run(embeddings, positions.to(device), visible[None].to(device), cache, prompts)
+        return states[0, :count]
 
     def _padded_shape(self, count: int, end: int) -> tuple[int, int]:
         """Rows and width for `count` tokens that end at slot `end`. Padding takes free slots."""

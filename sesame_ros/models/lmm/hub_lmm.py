@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from tokenizers import Tokenizer
 from torch import nn
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
 from sesame_ros.errors import SesameError
 from sesame_ros.models.lmm.model import SEG, ImagePrompt, Lmm, NewToken
@@ -27,10 +27,23 @@ _MARK = "\ue000"  # a private-use character that shows where a chat template put
 _MAX_SIDE = 1024  # Qwen-VL's token count grows with the frame
 
 
+def _refuse_unsupported(name: object, config: Any) -> None:
+    """Our decoding gives each layer one mask and one cache. Other designs would answer wrongly."""
+    layers = set(getattr(config.get_text_config(), "layer_types", None) or ()) - {"full_attention"}
+    has_deepstack = any(key.startswith("deepstack") and each for key, each in vars(config).items())
+    if layers or has_deepstack:
+        feature = f"{' and '.join(sorted(layers))} layers" if layers else "DeepStack features"
+        raise SesameError(
+            f"{name} is not supported, because of the {feature} of {config.model_type}: "
+            "use SmolVLM, LLaVA-1.5, Qwen2-VL or Qwen3-VL"
+        )
+
+
 class HubLmm(Lmm):
     def __init__(self, name: str | Path, runtime: Runtime, bits: int = 0) -> None:
         super().__init__()
         folder = fetch(name)
+        _refuse_unsupported(name, AutoConfig.from_pretrained(folder, trust_remote_code=False))
         needed = bytes_needed(open_tensors(folder), runtime, bits)
         runtime.require(needed, str(name), MEMORY_ADVICE)
         self.processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
@@ -42,7 +55,8 @@ class HubLmm(Lmm):
             use_products(runtime.place(tower, tower.encoder), runtime.device, runtime.dtype)
         # No cast here: the rotary frequencies must stay float32.
         self.model.eval().requires_grad_(False).to(runtime.device)
-        self.new_token = None
+        self.crops = bool(getattr(self.processor.image_processor, "do_center_crop", False))
+        self.new_token, self.uses_deepstack = None, True
         self.seg_id = self.head.out_features
         self._read_chat_template(name)
 
@@ -93,11 +107,15 @@ class HubLmm(Lmm):
         is_image = ids == self.model.config.image_token_id
         grid = {key: inputs[key].to(self.device) for key in ["image_grid_thw"] if key in inputs}
         pixels = inputs["pixel_values"].to(self.device, self.dtype)
-        features = torch.cat(list(core.get_image_features(pixels, **grid).pooler_output))
+        seen = core.get_image_features(pixels, **grid)
+        features, deepstack = torch.cat(list(seen.pooler_output)), None
+        if self.uses_deepstack and (layers := getattr(seen, "deepstack_features", None)):
+            # Each is a tensor, or in later versions of transformers a tuple with one per image.
+            deepstack = torch.stack([torch.vstack(list(layer)) for layer in layers])
         positions = torch.arange(ids.shape[1])[None]
         if grid:
             positions = core.get_rope_index(ids, is_image.int(), inputs["image_grid_thw"])[0][:, 0]
-        return ImagePrompt(ids[0], is_image[0], features.flatten(0, -2), positions)
+        return ImagePrompt(ids[0], is_image[0], features.flatten(0, -2), positions, deepstack)
 
     def text_ids(self, text: str) -> list[int]:
         return self._plain.encode(text, add_special_tokens=False).ids

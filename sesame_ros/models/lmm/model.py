@@ -23,6 +23,8 @@ class ImagePrompt:
     is_image: torch.Tensor  # (length,) bool
     features: torch.Tensor  # (image tokens, width)
     positions: torch.Tensor  # (axes, length): one axis, or time, row and column for Qwen-VL
+    # Qwen3-VL's: (layers, image tokens, width), added to the output of the first layers.
+    deepstack: torch.Tensor | None = None
 
     def text_positions(self, offsets: torch.Tensor) -> torch.Tensor:
         """Positions of the tokens that stand `offsets` after this prompt."""
@@ -42,6 +44,7 @@ class Lmm(nn.Module, ABC):
     seg_id: int
     eos_id: int
     new_token: NewToken | None
+    crops: bool  # it is shown only the centre square of a picture
 
     @property
     @abstractmethod
@@ -102,17 +105,23 @@ class Lmm(nn.Module, ABC):
         positions: torch.Tensor,
         visible: torch.Tensor,
         cache: Any = None,
+        prompts: Sequence[ImagePrompt] = (),
     ) -> torch.Tensor:
         """Last hidden states (batch, n, width).
 
         `positions` is (axes, batch, n). `visible` (batch, n, keys) says what each token may attend
-        to, which lets independent questions follow one image prompt in one row.
+        to, which lets independent questions follow one image prompt in one row. `prompts` are those
+        that the rows start with, unless they are in the cache.
         """
         mask = torch.zeros_like(visible, dtype=embeddings.dtype)
         mask = mask.masked_fill(~visible, torch.finfo(embeddings.dtype).min)[:, None]
         positions = positions[0] if len(positions) == 1 else positions
         # By position: transformers renamed the cache argument within version 5.
-        output = self.decoder(None, mask, positions, cache, embeddings, use_cache=cache is not None)
+        inputs, deepstack = (
+            (None, mask, positions, cache, embeddings),
+            _deepstack(prompts, embeddings),
+        )
+        output = self.decoder(*inputs, use_cache=cache is not None, **deepstack)
         return output.last_hidden_state
 
     @contextmanager
@@ -134,6 +143,19 @@ class Lmm(nn.Module, ABC):
             config._attn_implementation = usual
             for hook in hooks:
                 hook.remove()
+
+
+def _deepstack(prompts: Sequence[ImagePrompt], embeddings: torch.Tensor) -> dict[str, Any]:
+    """The decoder's arguments for the prompts' DeepStack features, if they have any."""
+    if not (features := [each.deepstack for each in prompts if each.deepstack is not None]):
+        return {}
+    is_image = torch.zeros(embeddings.shape[:2], dtype=torch.bool)
+    for row, prompt in zip(is_image, prompts, strict=True):
+        row[: len(prompt.ids)] = prompt.is_image
+    return {
+        "visual_pos_masks": is_image.to(embeddings.device),
+        "deepstack_visual_embeds": list(torch.cat([each.to(embeddings) for each in features], 1)),
+    }
 
 
 def branching_mask(shared: int, lengths: Sequence[int]) -> torch.Tensor:

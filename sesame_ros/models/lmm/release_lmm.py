@@ -61,11 +61,7 @@ class ReleaseTokenizer:
 
 class ReleaseLmm(Lmm):
     def __init__(
-        self,
-        config: dict[str, Any],
-        tower: CLIPVisionConfig,
-        tokenizer: ReleaseTokenizer,
-        whole_frame: bool = False,
+        self, config: dict[str, Any], tower: CLIPVisionConfig, tokenizer: ReleaseTokenizer
     ) -> None:
         super().__init__()
         llama = LlamaConfig(**{key: config[key] for key in _LLAMA_FIELDS if key in config})
@@ -76,7 +72,7 @@ class ReleaseLmm(Lmm):
             nn.Linear(tower.hidden_size, width), nn.GELU(), nn.Linear(width, width)
         )
         self.tower = CLIPVisionModel(tower)
-        self.tokenizer, self.whole_frame = tokenizer, whole_frame
+        self.tokenizer, self.crops = tokenizer, True
         self._tower_layer = config.get("mm_vision_select_layer", -2)
         self.new_token = None
         self.seg_id, self.eos_id = tokenizer.added[SEG], tokenizer.pieces.eos_id()
@@ -90,16 +86,9 @@ class ReleaseLmm(Lmm):
         return self.lm_head
 
     def preprocess(self, image: np.ndarray) -> torch.Tensor:
-        """(3, side, side): the frame's central square, or all of it between bars of mean colour."""
+        """(3, side, side): the frame's central square."""
         side, (height, width) = self.tower.config.image_size, image.shape[:2]
         check_frame(width, height, max_megapixels=math.inf)
-        if self.whole_frame:
-            longest = max(height, width)
-            pixels = _CLIP(resize(image, side * width // longest, side * height // longest))
-            down, across = side - pixels.shape[1], side - pixels.shape[2]
-            return nn.functional.pad(
-                pixels, (across // 2, across - across // 2, down // 2, down - down // 2)
-            )
         shortest = min(height, width)
         resized = resize(image, side * width // shortest, side * height // shortest)
         top, left = (resized.shape[0] - side) // 2, (resized.shape[1] - side) // 2

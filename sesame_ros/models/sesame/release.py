@@ -57,12 +57,11 @@ def build_empty(
     tower: CLIPVisionConfig,
     tokenizer: ReleaseTokenizer,
     shapes: Mapping[str, Sequence[int]],
-    whole_frame: bool = False,
 ) -> Sesame:
     """The model with its parameters on the meta device."""
     sam_shapes = {name.removeprefix(_SAM): shape for name, shape in shapes.items()}
     with init_empty_weights():
-        lmm = ReleaseLmm(config, tower, tokenizer, whole_frame)
+        lmm = ReleaseLmm(config, tower, tokenizer)
         return Sesame(lmm, TokenProjection(config["hidden_size"]), Sam(sam_shapes))
 
 
@@ -79,9 +78,7 @@ def find_tower(folder: Path, override: str = "") -> Path:
         ) from error
 
 
-def load_release(
-    folder: Path, runtime: Runtime, bits: int = 0, tower: str = "", whole_frame: bool = False
-) -> Sesame:
+def load_release(folder: Path, runtime: Runtime, bits: int = 0, tower: str = "") -> Sesame:
     config, tower_folder = read_json(folder / "config.json"), find_tower(folder, tower)
     tensors = {
         name: tensor
@@ -90,7 +87,7 @@ def load_release(
     }
     tower_config = CLIPVisionConfig.from_pretrained(tower_folder)
     shapes = {name: tensor.shape for name, tensor in tensors.items()}
-    model = build_empty(config, tower_config, ReleaseTokenizer(folder), shapes, whole_frame)
+    model = build_empty(config, tower_config, ReleaseTokenizer(folder), shapes)
     names, empty = release_names(model), model.state_dict()
     check_tensors(folder, {theirs: empty[ours] for theirs, ours in names.items()}, tensors)
     runtime.require(bytes_needed(empty, runtime, bits), str(folder), MEMORY_ADVICE)

@@ -40,12 +40,12 @@ class Base:
     detector: str = "facebook/detr-resnet-50"  # proposes the boxes, for the choice projection
 
 
-def build(base: Base, runtime: Runtime, bits: int = 0, whole_frame: bool = False) -> Sesame:
+def build(base: Base, runtime: Runtime, bits: int = 0) -> Sesame:
     """A release as it is, or a new SESAME whose projection and [SEG] token are untrained."""
     if is_release(folder := fetch(base.lmm)):
         if base.projection == "choice":
             raise SesameError(f"{base.lmm} brings its own projection: start choice from LLaVA")
-        return load_release(folder, runtime, bits, base.tower, whole_frame)
+        return load_release(folder, runtime, bits, base.tower)
     if base.projection not in PROJECTIONS:
         raise SesameError(f"projection {base.projection!r} is not one of {', '.join(PROJECTIONS)}")
     if base.projection == "token" and is_sam2(base.sam):
@@ -99,12 +99,10 @@ def load_adapter(model: Sesame, folder: Path, trainable: bool = False) -> Any:
     return adapted
 
 
-def load_trained(
-    folder: Path, runtime: Runtime, bits: int = 0, tower: str = "", whole_frame: bool = False
-) -> Sesame:
+def load_trained(folder: Path, runtime: Runtime, bits: int = 0, tower: str = "") -> Sesame:
     base, manifest = read_manifest(folder)
     base.tower = tower or base.tower
-    model = build(base, runtime, bits, whole_frame)
+    model = build(base, runtime, bits)
     load_heads(model, folder)
     if manifest["has_adapter"]:
         adapted = load_adapter(model, folder)

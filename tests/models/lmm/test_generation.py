@@ -3,11 +3,13 @@ from itertools import cycle
 
 import pytest
 import torch
+import transformers
 from PIL import Image
 
 from helpers import iou
 from sesame_ros.answer import Outcome, Query
 from sesame_ros.engines.loading import load_engine
+from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.speed.baselines import generate_uncached
 from sesame_ros.models.lmm.generation import Generator
 from sesame_ros.models.lmm.hub_lmm import HubLmm
@@ -21,7 +23,7 @@ SMOL_VLM = pytest.param("HuggingFaceTB/SmolVLM-256M-Instruct", marks=pytest.mark
 QUESTIONS = ["Segment both shapes.", "Hi", "Is there a rather long purple elephant in the image?"]
 
 
-@pytest.fixture(scope="module", params=["llava", "qwen", SMOL_VLM])
+@pytest.fixture(scope="module", params=["llava", "qwen", "qwen3", SMOL_VLM])
 def lmm(request, tiny_lmms):
     return HubLmm(tiny_lmms.get(request.param, request.param), CPU)
 
@@ -56,10 +58,18 @@ def test_replies_equal_those_of_transformers_own_generate(lmm):
     inputs = lmm.processor(
         text=text, images=[Image.fromarray(image)], return_tensors="pt", **one_tile
     )
+    first = lmm.logits(generator.read(prefix, [lmm.question_ids(QUESTIONS[2])]))[0]
+    assert torch.allclose(first, lmm.model(**inputs).logits[0, -1], atol=2e-3)
     theirs = lmm.model.generate(
         **inputs, max_new_tokens=6, do_sample=False, eos_token_id=lmm.eos_id
     )
     assert ours == theirs[0, inputs["input_ids"].shape[1] :].tolist()
+
+
+def test_a_design_that_would_answer_wrongly_is_refused_by_name(tmp_path):
+    transformers.Gemma3Config().save_pretrained(tmp_path)
+    with pytest.raises(SesameError, match="sliding_attention layers of gemma3"):
+        HubLmm(tmp_path, CPU)
 
 
 def test_typed_tokens_stay_text(lmm):

@@ -16,7 +16,7 @@ from sesame_ros.answer import Outcome, Query
 from sesame_ros.engines.loading import load_engine
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.evaluation.speed import random_7b
-from sesame_ros.models.sesame.release import load_release, release_names
+from sesame_ros.models.sesame.release import release_names
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.progress import Progress
@@ -190,15 +190,6 @@ def test_only_the_language_model_is_quantised_and_masks_hold(release, quantize):
     assert all(name.startswith("lmm.model.layers.") for name in low)
     answer = engine.ask(engine.observe(read_image(image)), Query(facts["question"], raw=True))
     assert answer.reply == facts["text"] and iou(answer.mask, arrays["mask"] > 0) > 0.8
-
-
-def test_whole_frame_shows_the_sides_that_the_crop_hides(release, release_engine):
-    plain = np.zeros((90, 160, 3), np.uint8)
-    (marked := plain.copy())[:, :20] = 255
-    whole = load_release(release, release_engine.runtime, whole_frame=True).lmm
-    cropping = release_engine.model.lmm
-    assert torch.equal(cropping.preprocess(plain), cropping.preprocess(marked))
-    assert not torch.equal(whole.preprocess(plain), whole.preprocess(marked))
 
 
 def test_a_cancel_stops_between_tokens_and_leaves_the_cache_usable(release, release_engine):
