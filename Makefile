@@ -40,7 +40,7 @@ lint: .venv/.packages
 	@$(PYTHON) -m venv .venv
 	@touch .venv/COLCON_IGNORE
 	@$(BIN)/pip install --no-compile -r requirements-dev.txt \
-		-e ".[train,quantize,mcp,openai]" $(QUIETLY)
+		-e ".[train,labels,quantize,mcp,openai]" $(QUIETLY)
 	@$(BIN)/python -m compileall -qq -j 0 -x '/tests/' "$(SITE)" >> $@.log 2>&1 || true
 	@touch $@
 

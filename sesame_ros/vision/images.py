@@ -10,12 +10,19 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps
+from pillow_heif import register_heif_opener
 
 from sesame_ros.errors import ErrorCode, SesameError
+from sesame_ros.runtime.files import replacing
+
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 MAX_MEGAPIXELS = 64.0
 MAX_ASPECT_RATIO = 20  # models scale the short side up, so a sliver would take gigabytes
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+PHOTO_SUFFIXES = tuple(
+    ".jpg .jpeg .jfif .png .heic .heif .avif .bmp .tif .tiff .webp .ppm .pgm".split()
+)
+_UNREADABLE = OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError
 _SATURATED = 65535
 _OUTLIER_SHARE = 0.0005
 
@@ -76,7 +83,7 @@ def _opened(source: str | Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
     try:
         with Image.open(source) as opened:
             yield opened
-    except (OSError, ValueError, SyntaxError, cv2.error, Image.DecompressionBombError) as error:
+    except (*_UNREADABLE, cv2.error) as error:
         name = source if isinstance(source, (str, Path)) else "the compressed image"
         raise SesameError(f"cannot read {name}: {error}", ErrorCode.BAD_IMAGE) from error
 
@@ -130,8 +137,9 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 def write_image(path: str | Path, pixels: np.ndarray) -> None:
     """Save RGB, or a boolean mask as 0 and 255."""
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    image = Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels)
     try:
-        Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(path)
+        with replacing(Path(path)) as partial:
+            image.save(partial)
     except ValueError as error:
         raise SesameError(f"cannot write {path}: {error}") from error

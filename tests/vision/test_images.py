@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from disks import full_disk
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.vision.images import check_size, read_image, to_8_bit, write_image
+from sesame_ros.vision.images import check_size, read_header, read_image, to_8_bit, write_image
 from sesame_ros.vision.samples import COFFEE
 
 RGB = cv2.resize(COFFEE.read(), (192, 128))
@@ -58,3 +59,23 @@ def test_what_is_transparent_becomes_white(tmp_path):
     Image.fromarray(np.dstack([RGB, np.uint8(255) * (GREY > 100)])).save(tmp_path / "alpha.png")
     expected = np.where(GREY[..., None] > 100, RGB, 255)
     assert np.array_equal(read_image(tmp_path / "alpha.png"), expected)
+
+
+def test_a_phones_heic_is_read_upright(tmp_path):
+    (exif := Image.Exif())[0x0112] = 6
+    smooth = cv2.GaussianBlur(RGB, (0, 0), 2)
+    Image.fromarray(np.rot90(smooth)).save(
+        path := tmp_path / "IMG.HEIC", exif=exif.tobytes(), quality=95
+    )
+    assert np.abs(read_image(path).astype(int) - smooth).mean() < 3
+    assert read_header(path)[:2] == (192, 128)
+    path.write_bytes(path.read_bytes()[:-500])
+    with pytest.raises(SesameError, match="cannot read"):
+        read_image(path)
+
+
+def test_a_full_disk_leaves_the_old_image(tmp_path):
+    write_image(tmp_path / "a.png", RGB[:8, :8])
+    with full_disk(1000), pytest.raises(OSError, match=r"a\.png"):
+        write_image(tmp_path / "a.png", RGB)
+    assert np.array_equal(read_image(tmp_path / "a.png"), RGB[:8, :8])
