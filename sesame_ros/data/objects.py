@@ -14,9 +14,10 @@ from PIL import Image
 from tqdm import tqdm
 
 from sesame_ros.data import coco
-from sesame_ros.errors import DataError
+from sesame_ros.errors import DataError, SesameError
 from sesame_ros.language.expression import Expression
-from sesame_ros.vision.images import read_image, write_image
+from sesame_ros.runtime.files import locked, replacing_in, write_text
+from sesame_ros.vision.images import read_image
 
 FORMAT_VERSION = 1
 MANIFEST = "objects.json"
@@ -59,7 +60,10 @@ def _listed(folder: Path) -> dict[str, list[str]]:
         manifest = json.loads(path.read_bytes())
         if (version := manifest["format_version"]) != FORMAT_VERSION:
             raise ValueError(f"its format version is {version}, and this release reads version 1")
-        listed = {str(each["name"]): [*map(str, each["views"])] for each in manifest["objects"]}
+        listed = {
+            str(each["name"]): [Path(file).name for file in each["views"]]
+            for each in manifest["objects"]
+        }
     except FileNotFoundError:
         raise DataError(f"{folder} has no {MANIFEST}: make one with sesame teach") from None
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -76,36 +80,73 @@ def _check_limits(listed: dict[str, list[str]]) -> None:
             raise DataError(f"{name!r} would have {len(files)} views, and needs 1 to {MAX_VIEWS}")
 
 
+def folder_revision(folder: Path) -> str:
+    """Changes whenever the objects do, and is cheap enough to ask before each query.
+
+    Take it before `read_objects`, so that a change during the reading shows the next time.
+    """
+    try:  # pictures are named by their content, so the manifest tells all
+        return hashlib.sha256((folder / MANIFEST).read_bytes()).hexdigest()
+    except OSError:
+        return ""
+
+
 def read_objects(folder: Path) -> list[TaughtObject]:
-    return [
-        TaughtObject(name, [read_image(folder / Path(file).name) for file in files])
-        for name, files in _listed(folder).items()
-    ]
+    """Safe beside a writer, and takes no lock: the folder may be read-only."""
+    while True:
+        revision = folder_revision(folder)
+        try:
+            return [
+                TaughtObject(name, [read_image(folder / file) for file in files])
+                for name, files in _listed(folder).items()
+            ]
+        except SesameError:
+            if folder_revision(folder) == revision:  # else an object was forgotten meanwhile
+                raise
 
 
 def add_objects(folder: Path, objects: Sequence[TaughtObject]) -> dict[str, int]:
     """A name that is there already gains views. Returns how many each object now has."""
-    listed, pictures = _listed(folder) if (folder / MANIFEST).exists() else {}, {}
-    for each in objects:
-        name = next((n for n in listed if name_key(n) == name_key(each.name)), None)
-        files = listed.setdefault(name or " ".join(each.name.split()), [])
-        name_key(each.name)
-        for view in each.views:
-            picture = Image.fromarray(view)
-            picture.thumbnail((STORED_SIDE, STORED_SIDE))
-            # Named by content: a name is never a path, and teaching a photo twice adds nothing.
-            file = f"{hashlib.sha256(picture.tobytes()).hexdigest()[:16]}.png"
-            pictures[file] = np.array(picture)
-            files += [file] * (file not in files)
-    _check_limits(listed)
-    folder.mkdir(parents=True, exist_ok=True)
-    for file, pixels in pictures.items():
-        write_image(folder / file, pixels)
-    rows = [{"name": name, "views": files} for name, files in listed.items()]
-    partial = folder / f"{MANIFEST}.partial"
-    partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "objects": rows}, indent=2))
-    partial.replace(folder / MANIFEST)
+    with replacing_in(folder, last=MANIFEST) as new:
+        listed = _listed(folder) if (folder / MANIFEST).exists() else {}
+        for each in objects:
+            files = listed.setdefault(_known(each.name, listed) or " ".join(each.name.split()), [])
+            for view in each.views:
+                picture = Image.fromarray(view)
+                picture.thumbnail((STORED_SIDE, STORED_SIDE))
+                # Named by content: a name is never a path, and teaching a photo twice adds nothing.
+                file = f"{hashlib.sha256(picture.tobytes()).hexdigest()[:16]}.png"
+                picture.save(new / file)
+                files += [file] * (file not in files)
+        _check_limits(listed)
+        (new / MANIFEST).write_text(_manifest(listed))
     return {name: len(files) for name, files in listed.items()}
+
+
+def forget_object(folder: Path, name: str) -> dict[str, int]:
+    """Removes it and its pictures. Returns how many views each other object has."""
+    _listed(folder)  # before the lock, which would make a mistyped folder
+    with locked(folder / MANIFEST):
+        listed = _listed(folder)
+        if not (known := _known(name, listed)):
+            held = ", ".join(map(repr, listed)) or "nothing"
+            raise DataError(f"{folder} has no object named {name!r}; it holds {held}")
+        pictures = set(listed.pop(known))
+        write_text(folder / MANIFEST, _manifest(listed))
+        for file in pictures.difference(*listed.values()):
+            (folder / file).unlink(missing_ok=True)
+    return {name: len(files) for name, files in listed.items()}
+
+
+def _known(name: str, listed: dict[str, list[str]]) -> str:
+    """The name as it was first taught, or ""."""
+    key = name_key(name)
+    return next((each for each in listed if name_key(each) == key), "")
+
+
+def _manifest(listed: dict[str, list[str]]) -> str:
+    rows = [{"name": name, "views": files} for name, files in listed.items()]
+    return json.dumps({"format_version": FORMAT_VERSION, "objects": rows}, indent=2)
 
 
 def from_export(folder: Path, name: str = "") -> list[TaughtObject]:

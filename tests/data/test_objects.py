@@ -1,14 +1,24 @@
 """`sesame teach`, and the folder that it writes."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from disks import contents, full_disk
 from helpers import sesame
-from sesame_ros.data.objects import MAX_VIEWS, read_objects
+from sesame_ros.data.objects import (
+    MAX_VIEWS,
+    TaughtObject,
+    add_objects,
+    folder_revision,
+    forget_object,
+    read_objects,
+)
 from sesame_ros.errors import DataError
-from sesame_ros.vision.images import write_image
+from sesame_ros.vision.images import read_image, write_image
+from sesame_ros.vision.samples import COFFEE
 
 
 @pytest.fixture
@@ -71,3 +81,65 @@ def test_a_folder_from_a_later_release_is_refused_by_name(tmp_path):
     (tmp_path / "objects.json").write_text('{"format_version": 2, "objects": []}')
     with pytest.raises(DataError, match="format version is 2"):
         read_objects(tmp_path)
+
+
+def teach(name, photo, folder, x=0):
+    return sesame("teach", name, photo[0], "--box", x, 0, 60, 60, "--out", folder)
+
+
+def test_lessons_at_once_are_all_kept(photo, tmp_path):
+    names = [f"{colour} box" for colour in "red blue green pink grey black".split()]
+    with ThreadPoolExecutor(len(names)) as pool:
+        for x, name in enumerate(names):
+            pool.submit(add_objects, tmp_path / "o", [TaughtObject(name, [photo[1][:, x:]])])
+    assert sorted(each.name for each in read_objects(tmp_path / "o")) == sorted(names)
+
+
+def test_a_full_disk_leaves_the_folder_as_it_was(photo, tmp_path, capsys):
+    teach("cup", photo, folder := tmp_path / "o")
+    before = contents(folder)
+    with full_disk(50):
+        assert teach("mug", photo, folder, x=9) == 1
+    with full_disk(10):
+        assert sesame("teach", "--forget", "cup", "--out", folder) == 1
+    assert contents(folder) == before
+    assert capsys.readouterr().err.count("objects.json") == 2
+
+
+def test_forgetting_removes_only_that_objects_own_pictures(photo, tmp_path, capsys):
+    folder, revisions = tmp_path / "o", {""}
+    for name, x in (("my cup", 0), ("my cup", 9), ("mug", 9)):
+        teach(name, photo, folder, x)
+        revisions.add(folder_revision(folder))
+    assert sesame("teach", "--forget", "The Cup", "--out", folder) == 0
+    [mug] = read_objects(folder)
+    assert mug.name == "mug" and np.array_equal(mug.views[0], photo[1][:60, 9:69])
+    assert len(contents(folder)) == 2 and len({*revisions, folder_revision(folder)}) == 5
+    assert sesame("teach", "--forget", "cup", "--out", folder) == 1
+    assert "it holds 'mug'" in capsys.readouterr().err
+    assert sesame("teach", "--forget", "mug", "--out", folder) == 0
+    assert read_objects(folder) == []
+
+
+def test_an_object_forgotten_during_a_reading_is_left_out(photo, tmp_path, monkeypatch):
+    teach("cup", photo, folder := tmp_path / "o")
+    teach("mug", photo, folder, x=9)
+
+    def forget_then_read(path):
+        monkeypatch.undo()
+        forget_object(folder, "mug")
+        return read_image(path)
+
+    monkeypatch.setattr("sesame_ros.data.objects.read_image", forget_then_read)
+    assert [each.name for each in read_objects(folder)] == ["cup"]
+
+
+@pytest.mark.slow
+def test_with_no_box_a_photo_where_nothing_stands_out_is_refused(tmp_path, capsys):
+    cup = COFFEE.read()
+    photos = {"cup": cup, "wall": np.full_like(cup, 180), "two": np.hstack([cup, cup[:, ::-1]])}
+    for name, pixels in photos.items():
+        write_image(tmp_path / f"{name}.png", pixels)
+    assert sesame("teach", "my cup", *sorted(tmp_path.iterdir()), "--out", tmp_path / "o") == 1
+    assert f"out in {tmp_path}/two.png, {tmp_path}/wall.png: give --box" in capsys.readouterr().err
+    assert not (tmp_path / "o").exists()
