@@ -59,15 +59,18 @@ def run(args: Namespace) -> None:
 
     first = next(footage.shots()).image
     if args.first_mask:
+        if footage.damaged:
+            raise SesameError(f"--first-mask needs the first frame, but {footage.problems[0]}")
         given = Instance(args.text, 1.0, recording.read_mask(args.first_mask))
         check_mask(given.mask, first)
-    recording.clear(args.out)
     running = args.size, options.device, options.precision, options.threads
-    start = given if args.first_mask else _finder(args)  # first: the tracker takes fewer threads
-    with load_tracker(args.tracker, bool(args.realtime), *running) as tracker:
-        results = play(tracker, footage.shots(), start, args.realtime)
-        states = recording.record(results, args.out, footage.length)
-    recording.write_video(footage, args.out, args.realtime or footage.rate)
+    with recording.replacing_run(args.out) as out:
+        # The finder is loaded first, since the tracker takes fewer threads.
+        start = given if args.first_mask else _finder(args)
+        with load_tracker(args.tracker, bool(args.realtime), *running) as tracker:
+            results = play(tracker, footage.shots(), start, args.realtime)
+            states = recording.record(results, out, footage.length)
+        recording.write_overlay(footage, out, args.realtime)
     print(f"{args.out}: {', '.join(f'{count} {state}' for state, count in states.items())}")
     if problems := footage.problems:
         raise SesameError("; ".join(problems))

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
 from sesame_ros.data.bag_files import Bag
-from sesame_ros.errors import DataError
+from sesame_ros.data.video import Video
+from sesame_ros.errors import DataError, SesameError
 from sesame_ros.messages.camera import to_rgb
+from sesame_ros.runtime.hub import name_some
 from sesame_ros.vision.images import PHOTO_SUFFIXES, read_image
 
 FOLDER_RATE = 10.0
@@ -28,12 +30,44 @@ class Shot:
     image: np.ndarray  # (height, width, 3) uint8 RGB
 
 
+Frame = tuple[str, float | None, np.ndarray | str]  # name, stamp, and picture or why there is none
+
+
 @dataclass(frozen=True)
 class Footage:
-    shots: Callable[[], Iterator[Shot]]  # from the start, at each call
+    frames: Callable[[], Iterable[Frame]]  # from the start, at each call
     rate: float  # frames a second
     length: int | None = None
-    problems: Sequence[str] = ()  # met while reading, such as an early end
+    faults: Callable[[], Sequence[str]] = list  # of the whole, such as an early end
+    damaged: dict[str, str] = field(default_factory=dict)  # the cause, by frame, of those met
+
+    def shots(self) -> Iterator[Shot]:
+        """The frames that can be read. Time goes on by one frame where stamps lack or go back."""
+        time, before = None, None
+        for name, stamp, image in self.frames():
+            if isinstance(image, str):
+                self.damaged[name] = image
+                continue
+            step = 0 if stamp is None or before is None else stamp - before
+            time = 0.0 if time is None else time + (step if step > 0 else 1 / self.rate)
+            before = stamp
+            yield Shot(name, time, image)
+        if time is None:
+            raise DataError("; ".join(["no frame can be read", *self.problems]))
+
+    @property
+    def problems(self) -> list[str]:
+        """What has been met while reading."""
+        causes = name_some(list(self.damaged.values()), 3)
+        left_out = f"left out {len(self.damaged)} of the frames: {causes}"
+        return [left_out] * bool(self.damaged) + list(self.faults())
+
+
+def _picture(read: Callable[[Any], np.ndarray], source: Any) -> np.ndarray | str:
+    try:
+        return read(source)
+    except SesameError as error:
+        return str(error)
 
 
 def from_folder(folder: Path, rate: float = FOLDER_RATE) -> Footage:
@@ -51,10 +85,11 @@ def from_folder(folder: Path, rate: float = FOLDER_RATE) -> Footage:
         raise DataError(f"{folder} holds {times} images named {name}, and one mask can be named so")
     files.sort(key=_by_numbers)
 
-    def shots() -> Iterator[Shot]:
-        return (Shot(path.stem, index / rate, read_image(path)) for index, path in enumerate(files))
+    def frames() -> Iterator[Frame]:
+        for index, path in enumerate(files):
+            yield path.stem, index / rate, _picture(read_image, path)
 
-    return Footage(shots, rate, len(files))
+    return Footage(frames, rate, len(files))
 
 
 def _by_numbers(path: Path) -> list[float | str]:
@@ -71,25 +106,14 @@ def from_video(path: Path) -> Footage:
     """Its frames are named 00000, 00001 and so on."""
     if not path.is_file():
         raise DataError(f"{path} does not exist")
+    video = Video(path)
 
-    def opened() -> cv2.VideoCapture:
-        return cv2.VideoCapture(str(path.absolute()))  # absolute, so never taken for a URL
+    def frames() -> Iterator[Frame]:
+        for index, (stamp, image) in enumerate(video.frames()):
+            yield f"{index:05}", stamp, f"frame {index} is damaged" if image is None else image
 
-    video = opened()
-    rate, length = video.get(cv2.CAP_PROP_FPS), int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-    if not video.read()[0]:
-        raise DataError(f"{path} is not a video that OpenCV can read, a folder of images or a bag")
-    rate = rate if 0 < rate <= 1000 else FOLDER_RATE
-
-    def shots() -> Iterator[Shot]:
-        video = opened()
-        for index in count():
-            has_frame, image = video.read()
-            if not has_frame:
-                return
-            yield Shot(f"{index:05}", index / rate, cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
-
-    return Footage(shots, rate, length if length > 0 else None)
+    rate = video.rate if 0 < video.rate <= 1000 else FOLDER_RATE
+    return Footage(frames, rate, video.length, lambda: [video.ending] * bool(video.ending))
 
 
 def from_bag(bag: Bag, topic: str) -> Footage:
@@ -98,12 +122,10 @@ def from_bag(bag: Bag, topic: str) -> Footage:
     if not times:
         raise DataError("; ".join(bag.problems) or f"{topic} holds no frame")
 
-    def shots() -> Iterator[Shot]:
-        seconds = -np.inf
+    def frames() -> Iterator[Frame]:
         for index, (time, message) in enumerate(bag.read([topic])):
-            seconds = max((time - times[0]) / 1e9, seconds + 1e-3)
-            yield Shot(f"{index:05}", seconds, to_rgb(message))
+            yield f"{index:05}", (time - times[0]) / 1e9, _picture(to_rgb, message)
 
     duration = (times[-1] - times[0]) / 1e9
     rate = min((len(times) - 1) / duration, 120) if duration else FOLDER_RATE
-    return Footage(shots, rate, None, bag.problems)
+    return Footage(frames, rate, None, lambda: bag.problems)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from sesame_ros.answer import Outcome
+from sesame_ros.data.video import write_video
 from sesame_ros.errors import DataError
+from sesame_ros.runtime.files import locked, replacing_in
 from sesame_ros.tracking.footage import Footage
 from sesame_ros.tracking.frames import fitted
 from sesame_ros.tracking.playback import Result
@@ -26,6 +29,7 @@ from sesame_ros.vision.overlay import COLOURS, tint
 FORMAT_VERSION = 1
 LOG, MASKS, VIDEO = "track.jsonl", "masks", "overlay.mp4"
 _VIDEO_SIDE = 1280
+_VOID = 255  # in a palette of Pascal VOC or DAVIS: the unlabelled rim around objects
 _COLOURS = {
     State.TRACKING.name: COLOURS[Outcome.FOUND],
     State.OCCLUDED.name: COLOURS[Outcome.UNCERTAIN],
@@ -46,6 +50,8 @@ def read_mask(path: Path) -> np.ndarray:
         if not is_opaque.all():
             painted = values.any(2) & is_opaque
             return painted if painted.any() else is_opaque
+    if image.mode == "P" and ((values > 0) & (values < _VOID)).any():
+        values = values * (values != _VOID)
     return values.any(2)
 
 
@@ -53,8 +59,20 @@ def read_log(folder: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in (folder / LOG).read_text("utf-8").splitlines()]
 
 
-def clear(folder: Path) -> None:
-    """Remove an earlier run's masks, which could be taken for this one's. Nothing else is lost."""
+@contextmanager
+def replacing_run(folder: Path) -> Iterator[Path]:
+    """Yields where to record. An earlier run stays whole until this one is, and then all goes."""
+    with locked(folder / LOG, wait=False):
+        earlier = _earlier_masks(folder)
+        with replacing_in(folder, last=LOG) as new:
+            (new / MASKS).mkdir()
+            yield new
+            stale = [path for path in earlier if not (new / MASKS / path.name).exists()]
+        for path in stale:
+            path.unlink()
+
+
+def _earlier_masks(folder: Path) -> list[Path]:
     masks = {path.name: path for path in (folder / MASKS).glob("*.png")}
     try:
         ours = {f"{line['frame']}.png" for line in read_log(folder)} if masks else set()
@@ -62,15 +80,13 @@ def clear(folder: Path) -> None:
         ours = set()
     if masks.keys() - ours:
         raise DataError(f"{folder / MASKS} holds images that sesame track did not write")
-    for path in masks.values():
-        path.unlink()
-    (folder / MASKS).mkdir(parents=True, exist_ok=True)
+    return list(masks.values())
 
 
 def record(results: Iterable[Result], folder: Path, length: int | None) -> Counter[str]:
     """Write the masks and the log, and count the lines by state."""
     states: Counter[str] = Counter()
-    with (folder / LOG).open("w", encoding="utf-8", buffering=1) as log:
+    with (folder / LOG).open("w", encoding="utf-8") as log:
         for result in tqdm(results, "Tracking", length, unit=" frames", leave=False, disable=None):
             shot, mask = result.shot, np.zeros(result.shot.image.shape[:2], np.uint8)
             for each in result.updates:
@@ -79,7 +95,7 @@ def record(results: Iterable[Result], folder: Path, length: int | None) -> Count
             for line in _lines(result):
                 print(json.dumps(line), file=log)
                 states[line["state"]] += 1
-            cv2.imencode(".png", mask * 255)[1].tofile(folder / MASKS / f"{shot.name}.png")
+            (folder / MASKS / f"{shot.name}.png").write_bytes(cv2.imencode(".png", mask * 255)[1])
     return states
 
 
@@ -91,6 +107,7 @@ def _lines(result: Result) -> list[dict[str, Any]]:
     return [
         {
             "frame": result.shot.name,
+            "time": round(result.shot.time, 6),
             "id": id_,
             "state": state.name,
             "bbox": list(bbox),
@@ -103,27 +120,25 @@ def _lines(result: Result) -> list[dict[str, Any]]:
     ]
 
 
-def write_video(footage: Footage, folder: Path, rate: float) -> None:
-    """From the files, afterwards, so that drawing takes no time from a live run."""
-    video, size = None, (0, 0)
-    by_frame = groupby(read_log(folder), lambda line: line["frame"])
-    shots = tqdm(footage.shots(), "Drawing", footage.length, leave=False, disable=None)
-    for shot, (_, lines) in zip(shots, by_frame, strict=True):
-        canvas = fitted(shot.image, _VIDEO_SIDE).copy()
-        if video is None:
-            size = max(canvas.shape[1] // 2 * 2, 2), max(canvas.shape[0] // 2 * 2, 2)
-            codec = cv2.VideoWriter.fourcc(*"mp4v")
-            video = cv2.VideoWriter(str(folder.absolute() / VIDEO), codec, round(rate, 2), size)
-            if not video.isOpened():
-                raise DataError(f"OpenCV cannot write {folder / VIDEO}")
-        canvas = cv2.resize(canvas, size)
-        mask = cv2.resize(read_mask(folder / MASKS / f"{shot.name}.png").view(np.uint8), size)
-        tint(canvas, mask > 0, _COLOURS[State.TRACKING.name])
-        for row, line in enumerate(lines):
-            _caption(canvas, row, f"{line['id'] or '-'} {line['state']}", _COLOURS[line["state"]])
-        video.write(cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR))
-    if video:
-        video.release()
+def write_overlay(footage: Footage, folder: Path, rate: float | None) -> None:
+    """From the files, afterwards, so that drawing takes no time from a live run.
+
+    It plays at `rate` frames a second, or with None, by the footage's own times.
+    """
+
+    def drawn() -> Iterator[tuple[float, np.ndarray]]:
+        by_frame = groupby(read_log(folder), lambda line: line["frame"])
+        shots = tqdm(footage.shots(), "Drawing", footage.length, leave=False, disable=None)
+        for index, (shot, (_, lines)) in enumerate(zip(shots, by_frame, strict=True)):
+            canvas = fitted(shot.image, _VIDEO_SIDE).copy()
+            mask = read_mask(folder / MASKS / f"{shot.name}.png").view(np.uint8)
+            tint(canvas, cv2.resize(mask, canvas.shape[1::-1]) > 0, _COLOURS[State.TRACKING.name])
+            for row, line in enumerate(lines):
+                state = line["state"]
+                _caption(canvas, row, f"{line['id'] or '-'} {state}", _COLOURS[state])
+            yield index / rate if rate else shot.time, canvas
+
+    write_video(folder / VIDEO, drawn(), rate or footage.rate)
 
 
 def _caption(canvas: np.ndarray, row: int, text: str, colour: tuple[int, int, int]) -> None:

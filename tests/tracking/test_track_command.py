@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from blobs import BlobEngine, look_for, table
+from disks import contents, full_disk
 from helpers import iou, sesame
 from rooms import looking, mug, recording, render, write_bag
 from sesame_ros.engines import loading
@@ -102,7 +103,8 @@ def test_a_first_mask_as_tools_save_it(form, tmp_path):
         }.get(form, mask)
     )
     if form == "palette":
-        image.putpalette([255, 255, 255, 128, 0, 0])
+        image.putpixel((0, 0), 255)  # void
+        image.putpalette([255, 255, 255, *[128, 0, 0] * 255])
     image.save(path := tmp_path / f"mask.{'jpg' if form == 'jpeg' else 'png'}")
     assert np.array_equal(read_mask(path), mask)
 
@@ -126,3 +128,25 @@ def test_bad_input_is_named_and_no_file_of_the_users_is_lost(tmp_path, capsys):
         assert track(arguments[0], tmp_path, *arguments[1:]) == 1
         assert cause in capsys.readouterr().err
     assert theirs.exists()
+
+
+def test_a_full_disk_leaves_the_earlier_run_whole(tmp_path, capsys):
+    assert track(folder(tmp_path / "a", {"a.png": 200}), tmp_path, "the green mug") == 0
+    before, source = contents(tmp_path / "out"), folder(tmp_path, {"b.png": 200})
+    for room in (100, len(before["overlay.mp4"]) // 2, len(before["overlay.mp4"]) - 9):
+        with full_disk(room):
+            assert track(source, tmp_path, "the green mug") == 1
+        assert contents(tmp_path / "out") == before
+    assert "cannot write overlay.mp4: File too large" in capsys.readouterr().err
+
+
+def test_a_damaged_frame_is_named_and_the_rest_are_tracked(tmp_path, capsys):
+    source = folder(tmp_path, {"0.png": 100, "2.png": 110})
+    write_image(first := tmp_path / "first.png", truth(100))
+    (source / "1.png").touch()
+    assert track(source, tmp_path, "--first-mask", first) == 1
+    assert "1.png" in capsys.readouterr().err
+    assert iou(read_mask(tmp_path / "out/masks/2.png"), truth(110)) > 0.9
+    (source / "0.png").write_bytes(b"")
+    assert track(source, tmp_path, "--first-mask", first) == 1
+    assert "needs the first frame" in capsys.readouterr().err
