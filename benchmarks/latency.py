@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 from tqdm import trange
 
 from rig import Peer, isolate, start_node
-from sesame_ros.node.outputs import image_message
+from sesame_ros.node.common.outputs import image_message
 from sesame_ros.vision.samples import COFFEE
 
 ROUNDS = 150

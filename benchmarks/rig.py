@@ -19,7 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from sesame_ros.action import Find
 from sesame_ros.msg import Answer, Query
-from sesame_ros.node.outputs import duration
+from sesame_ros.node.common.outputs import duration
 from sesame_ros.srv import Ask
 
 

@@ -24,7 +24,7 @@ from std_msgs.msg import Header
 from rig import Peer, query
 from sesame_ros.action import Search, Track
 from sesame_ros.msg import Answer
-from sesame_ros.node.outputs import depth_message, image_message
+from sesame_ros.node.common.outputs import depth_message, image_message
 from sesame_ros.srv import Ask, Converse
 from sesame_ros.vision.samples import PHOTOS
 from tf2_msgs.msg import TFMessage

@@ -6,4 +6,5 @@
     max_keyframes: 1000
     step_metres: 0.3
     step_degrees: 20.0
+    autostart: true
     memory_file: ""

@@ -7,6 +7,7 @@
     precision: auto
     threads: 0
     finder: sesame
+    autostart: true
 
     # These may change while the node runs. Times are in seconds.
     target_frame: ""

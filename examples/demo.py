@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 from sesame_ros.answer import Outcome
 from sesame_ros.messages.answers import to_answer
 from sesame_ros.node.client import SesameClient
-from sesame_ros.node.outputs import image_message
+from sesame_ros.node.common.outputs import image_message
 from sesame_ros.vision.images import write_image
 from sesame_ros.vision.overlay import draw_overlay
 from sesame_ros.vision.samples import COFFEE

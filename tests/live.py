@@ -11,18 +11,21 @@ from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from rig import Peer, start_node
-from sesame_ros.msg import Answer, Correction
-from sesame_ros.node.outputs import image_message
+from sesame_ros.msg import Answer, Correction, Reasons
+from sesame_ros.node.common.outputs import image_message
 
 FAULTY = [str(Path(__file__).with_name("faulty_node.py"))]
 OUTPUTS = {
     "answer": Answer,
+    "reasons": Reasons,
     "say": String,
     "mask": Image,
     "correction": Correction,
@@ -34,12 +37,13 @@ _numbers = itertools.count()
 
 
 class Live(Peer):
-    def __init__(self, namespace, process, log):
+    def __init__(self, namespace, process, log, name="sesame"):
         super().__init__(namespace)
         self.namespace, self.process, self.log = namespace, process, log
+        self.name = name
         self.heard, self._clients = defaultdict(list), {}
         for topic, kind in OUTPUTS.items():
-            self.node.create_subscription(kind, f"sesame/{topic}", self._keeper(topic), 400)
+            self.node.create_subscription(kind, f"{name}/{topic}", self._keeper(topic), 400)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._keeper("health"), 10)
 
     def _keeper(self, topic):
@@ -50,7 +54,7 @@ class Live(Peer):
 
     def call(self, kind, service, **fields):
         if service not in self._clients:
-            self._clients[service] = self.node.create_client(kind, f"sesame/{service}")
+            self._clients[service] = self.node.create_client(kind, f"{self.name}/{service}")
             self.until(self._clients[service].service_is_ready)
             self.pause(0.1)  # for the node to discover this end
         return self.result(self._clients[service].call_async(kind.Request(**fields)))
@@ -68,7 +72,7 @@ class Live(Peer):
         """The node's next diagnostic status."""
         self.pause(0.05)
         self.heard["health"].clear()
-        while (status := self.next("health").status[0]).name != f"{self.namespace}/sesame":
+        while (status := self.next("health").status[0]).name != f"{self.namespace}/{self.name}":
             pass
         return status, {each.key: each.value for each in status.values}
 
@@ -104,6 +108,22 @@ def running(folder, program=FAULTY, **parameters):
             process.terminate()
             live.close()
             print(log.read_text())  # pytest shows it on a failure
+
+
+def burst(peer, kind, name, goal, count=100):
+    """The answers to that many goals, all sent at once."""
+    deep = QoSProfile(depth=1000)
+    client = ActionClient(
+        peer.node, kind, name, goal_service_qos_profile=deep, result_service_qos_profile=deep
+    )
+    try:
+        peer.until(client.server_is_ready)
+        peer.pause(0.5)
+        sent = [client.send_goal_async(goal) for _ in range(count)]
+        ends = [peer.result(each, 30).get_result_async() for each in sent]
+        return [peer.result(each, 30).result.answer for each in ends]
+    finally:
+        client.destroy()
 
 
 def frame(pixels, stamp=0):

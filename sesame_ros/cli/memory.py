@@ -12,4 +12,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    run_node("sesame_ros.node.memory", "MemoryNode", args.ros_args)
+    run_node("sesame_ros.node.memory.node", "MemoryNode", args.ros_args)

@@ -14,14 +14,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    run_node("sesame_ros.node.node", "SesameNode", args.ros_args)
+    run_node("sesame_ros.node.finder.node", "FinderNode", args.ros_args)
 
 
 def run_node(module: str, name: str, ros_args: list[str]) -> None:
     # Threads that spin between operations would starve the executor on a small board.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     try:
-        from sesame_ros.node.main import main
+        from sesame_ros.node.common.main import main
 
         kind = getattr(import_module(module), name)
     except ImportError as error:

@@ -14,4 +14,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    run_node("sesame_ros.node.track", "TrackerNode", args.ros_args)
+    run_node("sesame_ros.node.tracker.node", "TrackerNode", args.ros_args)

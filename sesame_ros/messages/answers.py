@@ -40,10 +40,10 @@ def to_answer(message: Any) -> Answer:
     )
 
 
-def to_tool_result(message: Any, sightings: Any = None) -> dict[str, Any]:
+def to_tool_result(message: Any, sightings: Any = None, reasons: Any = None) -> dict[str, Any]:
     """An Answer message for an LLM planner: plain JSON values, and no masks.
 
-    With its Sightings message, each object has its id.
+    With its Sightings message, each object has its id. With its Reasons, it lists them.
     """
 
     def described(instance: Any) -> dict[str, Any]:
@@ -63,6 +63,15 @@ def to_tool_result(message: Any, sightings: Any = None) -> dict[str, Any]:
         "error_msg": message.error_msg,
         "warnings": list(message.warnings),
     }
+    if reasons is not None:
+        result["reasons"] = [
+            {
+                "words": each.words,
+                "chance": round(each.chance, 2),
+                "bbox": [each.roi.x_offset, each.roi.y_offset, each.roi.width, each.roi.height],
+            }
+            for each in reasons.reasons
+        ]
     for role in ("instances", "alternatives") if sightings else ():
         for each, sighting in zip(result[role], getattr(sightings, role), strict=True):
             each["id"] = sighting.id

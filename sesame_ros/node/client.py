@@ -18,8 +18,8 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from sesame_ros.action import Converse, Find, Search
 from sesame_ros.messages.camera import to_rgb
-from sesame_ros.msg import Answer, Query, Sightings
-from sesame_ros.node.outputs import depth_message, duration, image_message
+from sesame_ros.msg import Answer, Query, Reasons, Sightings
+from sesame_ros.node.common.outputs import depth_message, duration, image_message
 
 _GRACE_SECONDS = 2.0
 _DELIVERY_SECONDS = 0.2  # for the other end to discover this one, or for a large message to land
@@ -46,6 +46,11 @@ class SesameClient:
         self._converse = ActionClient(self.node, Converse, f"{name}/converse")
         self._search = ActionClient(self.node, Search, f"{name}_memory/search")
         self._overlays: deque[Image] = deque(maxlen=4)
+        self._reasons: deque[Reasons] = deque(maxlen=16)
+        for server in (name, f"{name}_memory"):
+            self.node.create_subscription(
+                Reasons, f"{server}/reasons", lambda why: self._reasons.append(why), 16
+            )
         if overlays:
             self.node.create_subscription(
                 Image, f"{name}/overlay", lambda drawn: self._overlays.append(drawn), 2
@@ -130,6 +135,16 @@ class SesameClient:
             self._executor.spin_once(0.02)
             drawn = [each for each in self._overlays if each.header == answer.header]
         return to_rgb(drawn[-1]) if drawn else None
+
+    def reasons(self, answer: Answer) -> Reasons:
+        """The phrases that were checked for the last answer. Empty if they did not arrive."""
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while time.monotonic() < deadline:
+            for each in self._reasons:
+                if each.id == answer.id:
+                    return each
+            self._executor.spin_once(0.02)
+        return Reasons(id=answer.id)
 
     def _pursue(
         self, action: Any, goal: Any, blank: Any, timeout: float, on_stage: Callable[[str], None]

@@ -23,8 +23,8 @@ _OUTCOMES = (
     "which), UNCERTAIN (move for a better view and look again), ABSENT (not in this view; "
     "alternatives may hold what is there instead, which the user must confirm before you act) or "
     "REPLY (words only). reply is a sentence to say. position is in metres in the camera's "
-    "optical frame: x right, y down, z forward. The image shows the masks. A tool error says "
-    "nothing about the object."
+    "optical frame: x right, y down, z forward. reasons gives the chance of each phrase that was "
+    "checked. The image shows the masks. A tool error says nothing about the object."
 )
 Words = Annotated[
     str, Field(max_length=MAX_CHARACTERS, description="In English. Left is the image's left.")
@@ -41,8 +41,8 @@ def build_server(client: SesameClient) -> MCPServer:
             answer, sightings = ask()
             if answer.outcome == Answer.ERROR:
                 raise ToolError(answer.error_msg)
-            overlay = client.overlay(answer)
-        facts = json.dumps(to_tool_result(answer, sightings))
+            overlay, reasons = client.overlay(answer), client.reasons(answer)
+        facts = json.dumps(to_tool_result(answer, sightings, reasons))
         if overlay is None:
             return [facts]
         picture, jpeg = Picture.fromarray(overlay), io.BytesIO()

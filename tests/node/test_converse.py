@@ -118,6 +118,7 @@ def test_an_mcp_client_talks_to_the_node(node):
     assert names >= {"find_object", "converse"}
     first, second = (json.loads(each.content[0].text) for each in (which, left))
     assert (first["outcome"], second["outcome"]) == ("AMBIGUOUS", "FOUND")
+    assert first["reasons"][0] == {"words": "the mug", "chance": 0.75, "bbox": [120, 100, 41, 41]}
     assert second["instances"][0]["id"] == first["instances"][0]["id"]
     assert second["instances"][0]["position"] == pytest.approx([-0.12, 0, 1], abs=0.01)
     assert Picture.open(io.BytesIO(base64.b64decode(left.content[1].data))).size == SIZE[::-1]

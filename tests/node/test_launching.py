@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from sesame_ros.node import launching
-from sesame_ros.node.endpoints import result_seconds
-from sesame_ros.node.parameters import Settings, TrackerSettings
+from sesame_ros.node.common.goals import result_seconds
+from sesame_ros.node.finder.settings import FinderSettings
+from sesame_ros.node.tracker.settings import TrackerSettings
 from sesame_ros.options import Options
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -23,7 +24,7 @@ def test_only_what_is_given_overrides_the_file():
 
 
 def test_the_file_and_the_arguments_name_the_nodes_parameters():
-    defaults = {each.name: each.default for each in (*fields(Options), *fields(Settings))}
+    defaults = {each.name: each.default for each in (*fields(Options), *fields(FinderSettings))}
     listed = yaml.safe_load(launching.params_file(given()).read_text())["/**"]["ros__parameters"]
     assert listed == defaults
     assert {*launching.TEXT_PARAMETERS, *launching.FLAG_PARAMETERS} - {*listed} == {"use_sim_time"}
@@ -66,4 +67,4 @@ def test_a_bad_argument_is_named():
 
 
 def test_on_humble_a_result_outlasts_the_default_timeout():
-    assert result_seconds("humble") > Settings.default_timeout > result_seconds("jazzy")
+    assert result_seconds("humble") > FinderSettings.default_timeout > result_seconds("jazzy")

@@ -71,6 +71,15 @@ def test_the_query_topic(node, found):
     assert (answer.id, answer.outcome) == ("by topic", Answer.FOUND)
 
 
+def test_each_answer_has_its_reasons(node):
+    answer, refused = node.ask(**QUICK), node.ask(" ")
+    why, none = node.next("reasons"), node.next("reasons")
+    [reason] = why.reasons
+    assert (why.id, reason.words, reason.chance) == (answer.id, "the mug", 0.75)
+    assert reason.roi == answer.instances[0].roi
+    assert (none.id, none.reasons) == (refused.id, [])
+
+
 def test_feedback_names_the_stages(node, found):
     stages = []
     finish(node, node.send(**found.whole, feedback=lambda n: stages.append(n.feedback.stage)))

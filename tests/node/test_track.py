@@ -9,7 +9,7 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import CameraInfo, Image
 
 from blobs import SIZE, table
-from live import camera_info, depth_frame, frame
+from live import burst, camera_info, depth_frame, frame
 from rig import query, start_node
 from rooms import link, message, serialised
 from sesame_ros.action import Track
@@ -117,6 +117,12 @@ def test_a_false_premise_ends_the_goal_with_its_correction(rig):
         Answer.ABSENT,
     )
     assert "Did you mean the red thing?" in ended.result.answer.reply and not heard
+
+
+def test_every_goal_of_a_burst_ends(rig):
+    goal = Track.Goal(query=query("", id="no such answer"))
+    codes = [each.error_code for each in burst(rig.node, Track, "sesame_tracker/track", goal)]
+    assert set(codes) == {Answer.BAD_QUERY, Answer.BUSY}
 
 
 def test_an_offer_from_a_conversation_then_a_fifth_goal_then_a_dead_camera(rig):

@@ -8,14 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from rclpy.node import Node
 
 from sesame_ros.errors import SesameError
 from sesame_ros.memory.selection import Selector
 from sesame_ros.messages.camera import to_rgb
-from sesame_ros.node.camera import Camera, Frame
-from sesame_ros.node.parameters import Parameters
-from sesame_ros.node.transforms import Listener
+from sesame_ros.node.common.camera import Frame
+from sesame_ros.node.common.lifecycle import ManagedNode
 from sesame_ros.vision.depth import Depth
 from sesame_ros.vision.transforms import TransformError
 
@@ -29,14 +27,10 @@ _PAUSE = 1.0  # seconds with no frame, after which the best so far is kept
 class Recorder:
     """On the executor's thread."""
 
-    def __init__(
-        self, node: Node, parameters: Parameters[Any], transforms: Listener, memory: Memory
-    ) -> None:
-        self._log, self._parameters = node.get_logger(), parameters
-        self._transforms, self._memory = transforms, memory
+    def __init__(self, node: ManagedNode[Any], memory: Memory) -> None:
+        self._log, self._parameters = node.get_logger(), node.parameters
+        self._camera, self._transforms, self._memory = node.camera, node.transforms, memory
         self._waiting: deque[Frame] = deque(maxlen=_MOST_WAITING)
-        self._camera = Camera(node, self._on_frame)
-        self.listen = self._camera.listen
         self.forget()
 
     def forget(self) -> None:
@@ -52,7 +46,7 @@ class Recorder:
         if keyframe := self._selector.flush():
             self._memory.add(keyframe)
 
-    def _on_frame(self) -> None:
+    def on_frame(self) -> None:
         assert self._camera.newest
         self._waiting.append(self._camera.newest)
 

@@ -11,9 +11,9 @@ import numpy as np
 from sesame_ros.answer import Answer
 from sesame_ros.errors import SesameError
 from sesame_ros.messages.rgbd import misalignment
-from sesame_ros.node.camera import Frame
-from sesame_ros.node.parameters import CameraSettings
-from sesame_ros.node.transforms import Listener
+from sesame_ros.node.common.camera import Frame
+from sesame_ros.node.common.parameters import NodeSettings
+from sesame_ros.node.common.transforms import Listener
 from sesame_ros.vision.depth import Depth
 from sesame_ros.vision.geometry import locate, place
 from sesame_ros.vision.transforms import TransformError
@@ -27,7 +27,7 @@ class Surroundings:
 
     frame: Frame
     pixels: np.ndarray
-    settings: CameraSettings
+    settings: NodeSettings
     transforms: Listener
     target: str  # empty: the camera's own frame
     until: float  # the time.monotonic() up to which a transform is awaited

@@ -1,8 +1,10 @@
-"""The node's health on /diagnostics, and a log line for each answer."""
+"""A node's health on /diagnostics, and a log line for each answer."""
 
 from __future__ import annotations
 
 from collections import deque
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import psutil
@@ -13,11 +15,18 @@ from sesame_ros import msg
 from sesame_ros.answer import Outcome
 from sesame_ros.errors import ErrorCode
 from sesame_ros.messages.camera import nanoseconds
-from sesame_ros.node.dispatcher import Dispatcher
-from sesame_ros.node.parameters import Settings
-from sesame_ros.node.worker import Worker
+
+if TYPE_CHECKING:
+    from sesame_ros.engines.base import Engine
 
 _MODEL_FAULTS = (ErrorCode.MODEL_ERROR, ErrorCode.OUT_OF_MEMORY)
+
+
+@dataclass(frozen=True)
+class Health:
+    trouble: str = ""  # a warning
+    state: str = "ready"  # shown while there is none
+    values: dict[str, Any] = field(default_factory=dict)
 
 
 class Diagnostics:
@@ -43,26 +52,16 @@ class Diagnostics:
             self._latencies.append(latency)
             log.info(f"{answer.query[:80]!r}: {Outcome(answer.outcome).name} in {latency:.2f} s")
 
-    def publish(self, dispatcher: Dispatcher, worker: Worker, settings: Settings) -> None:
-        camera, engine = dispatcher.camera, worker.engine
-        level, summary = DiagnosticStatus.WARN, "not active"
+    def publish(self, health: Health, engine: Engine | None, more: dict[str, Any]) -> None:
+        level = DiagnosticStatus.WARN if health.trouble else DiagnosticStatus.OK
+        summary = health.trouble or health.state
         if self._model_fault:
             level, summary = DiagnosticStatus.ERROR, f"the model last failed: {self._model_fault}"
-        elif len(dispatcher.waiting) >= settings.max_waiting:
-            summary = "the queue is full"
-        elif dispatcher.active and dispatcher.is_resting:
-            level, summary = DiagnosticStatus.OK, "resting until the next query"
-        elif dispatcher.active:
-            objection = camera.objection(camera.newest, settings)
-            level, summary = (
-                (level, str(objection)) if objection else (DiagnosticStatus.OK, "ready")
-            )
         p50, p95 = np.percentile(self._latencies or [np.nan], [50, 95])
         values = {
             "model": engine.name if engine else "",
-            "camera_rate_hz": f"{camera.rate:.1f}",
-            "queue": len(dispatcher.waiting),
-            "running": dispatcher.running.stage if dispatcher.running else "",
+            **more,
+            **health.values,
             "answers": self._answers,
             "errors": self._errors,
             "latency_p50_s": f"{p50:.3f}",

@@ -1,4 +1,4 @@
-"""What runs on the tracking thread: decode a frame, step the tracker, add 3D, build messages."""
+"""What runs on the model's thread: decode a frame, step the tracker, add 3D, build messages."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import logging
 import time
 from collections import deque
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +15,12 @@ from sesame_ros import msg
 from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.messages.answers import full_mask
 from sesame_ros.messages.camera import nanoseconds, to_rgb
-from sesame_ros.node import outputs
-from sesame_ros.node.camera import Frame
-from sesame_ros.node.parameters import TrackerSettings
-from sesame_ros.node.surroundings import Surroundings
-from sesame_ros.node.track_answers import Start
-from sesame_ros.node.transforms import Listener
+from sesame_ros.node.common import outputs
+from sesame_ros.node.common.camera import Frame
+from sesame_ros.node.common.surroundings import Surroundings
+from sesame_ros.node.common.transforms import Listener
+from sesame_ros.node.tracker.answers import Start
+from sesame_ros.node.tracker.settings import TrackerSettings
 from sesame_ros.tracking.updates import State, Update
 from sesame_ros.vision.overlay import draw_overlay
 
@@ -35,12 +34,12 @@ _WARNING_SECONDS = 10.0
 
 
 class TrackWorker:
-    """Call its methods through `thread`. The tracker's times are those of the frames' arrival."""
+    """The tracker's times are those of the frames' arrival."""
 
     tracker: Tracker
 
     def __init__(self, transforms: Listener) -> None:
-        self.thread, self._transforms = ThreadPoolExecutor(1, "tracking"), transforms
+        self._transforms = transforms
         self._arrivals: deque[tuple[int, float]] = deque(maxlen=_KEPT_STAMPS)
         self._warned = -np.inf
 
@@ -49,6 +48,10 @@ class TrackWorker:
 
         options = settings.size, settings.device, settings.precision, settings.threads
         self.tracker = load_tracker(settings.tracker.strip(), True, *options)
+
+    def unload(self) -> None:
+        self.tracker.close()
+        del self.tracker
 
     def add(self, key: int, start: Start, otherwise: float, settings: TrackerSettings) -> None:
         """`otherwise` is when its frame arrived, if the frame's stamp does not tell."""

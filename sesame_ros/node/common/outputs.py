@@ -76,13 +76,18 @@ def _box(instance: Instance) -> Box3D | None:
     return placed.box if placed and placed.frame != placed.camera_frame else instance.box3d
 
 
+def _roi(bbox: tuple[int, int, int, int]) -> RegionOfInterest:
+    x, y, width, height = map(int, bbox)
+    return RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
+
+
 def _instance_message(instance: Instance, header: Header) -> msg.Instance:
     header = header_of(instance.placed) if instance.placed else header
     x, y, width, height = instance.bbox
     message = msg.Instance(
         label=_text(instance.label),
         score=float(instance.score),
-        roi=RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height),
+        roi=_roi(instance.bbox),
         mask=image_message(instance.mask[y : y + height, x : x + width], header),
         valid_depth_fraction=float(instance.valid_depth_fraction),
     )
@@ -131,6 +136,14 @@ def sightings_message(answer: Answer, message: msg.Answer) -> msg.Sightings:
         for role in ("instances", "alternatives")
     }
     return msg.Sightings(id=message.id, **listed)
+
+
+def reasons_message(answer: Answer) -> msg.Reasons:
+    reasons = [
+        msg.Reason(words=_text(each.words), chance=float(each.chance), roi=_roi(each.bbox))
+        for each in answer.reasons
+    ]
+    return msg.Reasons(id=_text(answer.id), reasons=reasons)
 
 
 def correction_message(answer: msg.Answer) -> msg.Correction:

@@ -1,4 +1,4 @@
-"""The node's process: one executor thread, and an exit that never waits for the model."""
+"""A node's process: one executor thread, and an exit that never waits for the model."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import rclpy
@@ -18,9 +19,9 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from sesame_ros.errors import SesameError
-from sesame_ros.node.node import SesameNode
+from sesame_ros.node.common.lifecycle import ManagedNode
 
-_EXIT_SECONDS = 1.2
+_EXIT_SECONDS = 1.0
 _FAREWELL_SECONDS = 0.2
 
 
@@ -37,19 +38,17 @@ class _ToRosLog(logging.Handler):
             self._log.info(self.format(record))
 
 
-def main(ros_args: list[str], kind: Any = SesameNode) -> NoReturn:
-    """`kind` is a node with `start`, `stop` and `loading`."""
+def main(ros_args: list[str], kind: Callable[[], ManagedNode[Any]]) -> NoReturn:
     stopping, node = threading.Event(), None
 
     def on_signal(*_: Any) -> None:
-        if node is None or node.loading:
+        if node is None or node.is_loading:
             os._exit(0)
         stopping.set()
-        threading.Timer(_EXIT_SECONDS, os._exit, [0]).start()  # DDS can hang in its own shutdown
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
-    sys.setswitchinterval(0.0005)  # how long the inference thread can keep the executor waiting
+    sys.setswitchinterval(0.0005)  # how long the model's thread can keep the executor waiting
     try:
         rclpy.init(args=ros_args, signal_handler_options=SignalHandlerOptions.NO)
         node = kind()
@@ -63,13 +62,15 @@ def main(ros_args: list[str], kind: Any = SesameNode) -> NoReturn:
         _spin_once(executor, node, 0.2)
 
     node.stop("the node is shutting down")
+    status = 0 if started else 1
+    threading.Timer(_EXIT_SECONDS, os._exit, [status]).start()  # DDS can hang in its own shutdown
     until = time.monotonic() + _FAREWELL_SECONDS
     while time.monotonic() < until:  # lets the last answers reach their callers
         _spin_once(executor, node, 0.02)
     node.destroy_node()
     rclpy.try_shutdown()
-    # The inference thread may be deep in an encoder, and Python would wait for it.
-    os._exit(0 if started else 1)
+    # The model's thread may be deep in an encoder, and Python would wait for it.
+    os._exit(status)
 
 
 def _spin_once(executor: SingleThreadedExecutor, node: Node, seconds: float) -> None:

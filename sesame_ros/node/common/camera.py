@@ -19,8 +19,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.messages.rgbd import names_rectified, to_depth
-from sesame_ros.node.parameters import CameraSettings, Settings
-from sesame_ros.node.unread import Unread
+from sesame_ros.node.common.parameters import NodeSettings
+from sesame_ros.node.common.unread import Unread
 from sesame_ros.vision.depth import Depth
 
 _KEPT_DEPTHS = 8
@@ -69,12 +69,12 @@ class Frame:
         return time.monotonic() < self.arrived_steady + _DEPTH_DELAY
 
     def wait_for_depth(self, until: float = math.inf) -> None:
-        """A quick answer can overtake the depth that is on its way. For the inference thread."""
+        """A quick answer can overtake the depth that is on its way. For the model's thread."""
         while self.awaited and self.is_recent() and time.monotonic() < until:
             time.sleep(0.005)
         self.awaited = set()
 
-    def depth_for(self, pixels: np.ndarray, settings: CameraSettings) -> Depth:
+    def depth_for(self, pixels: np.ndarray, settings: NodeSettings) -> Depth:
         """`pixels` is its image, decoded. Raises SesameError, saying why there is none."""
         size, rectified = (pixels.shape[1], pixels.shape[0]), self.rectified or settings.rectified
         return to_depth(
@@ -197,17 +197,19 @@ class Camera:
             return (now - frame.arrived) / 1e9
         return time.monotonic() - frame.arrived_steady
 
-    def objection(
-        self, frame: Frame | None, settings: Settings, not_before: int = 0
-    ) -> SesameError | None:
-        """Why the frame cannot be used, if it cannot."""
-        if frame is None:
+    def trouble(self, max_age: float, max_lag: float = 0.0) -> str:
+        """For diagnostics. Empty if there is none."""
+        return str(self.objection(max_age, max_lag) or "")
+
+    def objection(self, max_age: float, max_lag: float, not_before: int = 0) -> SesameError | None:
+        """Why the newest frame cannot be used, if it cannot. A limit of 0 seconds is none."""
+        if (frame := self.newest) is None:
             topics = " or ".join(feed.name for feed in self._pictures)
             return SesameError(f"no frame has arrived on {topics}", ErrorCode.NO_IMAGE)
         age, lag = self.age(frame), self._now() - frame.stamp
-        if 0 < settings.max_frame_age < age:
+        if 0 < max_age < age:
             cause = f"the newest frame arrived {age:.1f} s ago (max_frame_age)"
-        elif frame.stamp and 0 < settings.max_stamp_lag * 1e9 < lag < _OTHER_CLOCK:
+        elif frame.stamp and 0 < max_lag * 1e9 < lag < _OTHER_CLOCK:
             cause = (
                 f"the newest frame is stamped {lag / 1e9:.1f} s ago (max_stamp_lag): "
                 "the camera is late, or its clock is not this machine's"

@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from sesame_ros.answer import Box3D, Outcome
 from sesame_ros.memory.keyframes import Keyframe
 from sesame_ros.memory.landmarks import Landmark
-from sesame_ros.node.outputs import box_markers, xyz
+from sesame_ros.node.common.outputs import box_markers, xyz
 
 _GAZE = 0.15  # metres
 

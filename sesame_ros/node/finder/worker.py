@@ -1,10 +1,9 @@
-"""What runs on the inference thread: decode the frame, ask the engine, add 3D, build messages."""
+"""What runs on the model's thread: decode the frame, ask the engine, add 3D, build messages."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Collection, Hashable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +16,12 @@ from sesame_ros.conversation.talk import Conversation, Conversations
 from sesame_ros.language.spatial import mentions_space
 from sesame_ros.memory.landmarks import Landmarks
 from sesame_ros.messages.camera import to_rgb
-from sesame_ros.node import outputs
-from sesame_ros.node.camera import Frame
-from sesame_ros.node.parameters import Settings
-from sesame_ros.node.surroundings import Surroundings
-from sesame_ros.node.transforms import Listener
+from sesame_ros.node.common import outputs
+from sesame_ros.node.common.camera import Frame
+from sesame_ros.node.common.surroundings import Surroundings
+from sesame_ros.node.common.transforms import Listener
+from sesame_ros.node.finder.settings import FinderSettings
 from sesame_ros.options import Options
-from sesame_ros.runtime.priority import lower_priority
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.overlay import draw_overlay
 from sesame_ros.vision.transforms import frame_name
@@ -31,8 +29,6 @@ from sesame_ros.vision.transforms import frame_name
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine
     from sesame_ros.engines.scene import Scene
-
-_NICENESS = 5  # with every core busy, goals must still be accepted at once
 
 
 @dataclass(frozen=True)
@@ -44,10 +40,7 @@ class Turn:
 
 
 class Worker:
-    """Call its methods through `thread`."""
-
     def __init__(self, transforms: Listener) -> None:
-        self.thread = ThreadPoolExecutor(1, "inference", lower_priority, (_NICENESS,))
         self.transforms = transforms
         self._landmarks, self._landmarks_frame = Landmarks(), ""
         self.engine: Engine | None = None
@@ -63,12 +56,9 @@ class Worker:
         self.engine, self._conversations = engine, Conversations(engine)
 
     def unload(self) -> None:
-        from sesame_ros.runtime.device import release_memory
-
         self.engine = self._conversations = self._scene = self._ahead = None
-        release_memory()
 
-    def _observe(self, frame: Frame, settings: Settings) -> Scene:
+    def _observe(self, frame: Frame, settings: FinderSettings) -> Scene:
         """Scenes are recognised by their pixels: different frames can carry one stamp."""
         assert self.engine
         image = to_rgb(frame.image, settings.max_megapixels)
@@ -78,7 +68,7 @@ class Worker:
         self.engine.max_megapixels = settings.max_megapixels
         return self.engine.observe(image)
 
-    def look_ahead(self, frame: Frame, settings: Settings, progress: Progress) -> None:
+    def look_ahead(self, frame: Frame, settings: FinderSettings, progress: Progress) -> None:
         assert self.engine
         scene = self._observe(frame, settings)
         self.engine.look_ahead(scene, progress)
@@ -88,7 +78,7 @@ class Worker:
         self,
         query: Query,
         frame: Frame,
-        settings: Settings,
+        settings: FinderSettings,
         progress: Progress,
         watched: Collection[str],
         turn: Turn | None = None,
@@ -116,6 +106,7 @@ class Worker:
                 around.place(answer, around.in_target)
             answer.warnings += around.warnings
         messages = {"answer": outputs.answer_message(answer, header)}
+        messages["reasons"] = outputs.reasons_message(answer)
         if turn or target:
             messages["sightings"] = outputs.sightings_message(answer, messages["answer"])
         if answer.outcome is Outcome.ERROR:
@@ -149,7 +140,12 @@ class Worker:
         self._landmarks.name([*answer.instances, *answer.alternatives])
 
     def _ask(
-        self, scene: Scene, query: Query, settings: Settings, progress: Progress, turn: Turn | None
+        self,
+        scene: Scene,
+        query: Query,
+        settings: FinderSettings,
+        progress: Progress,
+        turn: Turn | None,
     ) -> Answer:
         assert self.engine and self._conversations is not None
         self._conversations.limit = settings.max_conversations

@@ -1,4 +1,4 @@
-"""The node's parameters: what each means, its range, and when it may change."""
+"""The nodes' parameters: what each means, its range, and when it may change."""
 
 from __future__ import annotations
 
@@ -15,15 +15,13 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from sesame_ros.conversation.talk import LIFETIME, MAX_CONVERSATIONS
 from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import SesameError
 from sesame_ros.language.text import MAX_CHARACTERS
 from sesame_ros.options import Options
-from sesame_ros.tracking.updates import MAX_SIZE, MODEL, MODEL_HELP, SIZE_HELP
 from sesame_ros.vision.images import MAX_MEGAPIXELS
 
-_DAY = 86400.0
+DAY = 86400.0
 
 
 def parameter(default: Any, description: str, *limits: float, fixed: bool = False) -> Any:
@@ -33,12 +31,15 @@ def parameter(default: Any, description: str, *limits: float, fixed: bool = Fals
 
 
 @dataclass(frozen=True)
-class CameraSettings:
+class NodeSettings:
     """Of every node. All but the fixed ones may change at any time, from the next query on."""
 
-    default_timeout: float = parameter(60.0, "seconds, for a query that names none", 0.01, _DAY)
+    autostart: bool = parameter(
+        True, "configure and activate without a lifecycle manager", fixed=True
+    )
+    default_timeout: float = parameter(60.0, "seconds, for a query that names none", 0.01, DAY)
     max_depth_offset: float = parameter(
-        0.1, "seconds between a frame's stamp and its depth's", 0.0, _DAY
+        0.1, "seconds between a frame's stamp and its depth's", 0.0, DAY
     )
     rectified: bool = parameter(
         False, "the image has no lens distortion, though its topic's name does not hold 'rect'"
@@ -51,7 +52,7 @@ class CameraSettings:
 
 
 @dataclass(frozen=True)
-class CommonSettings(CameraSettings):
+class ModelSettings(NodeSettings):
     """Of the nodes that hold a model which answers."""
 
     absent_below: float = parameter(
@@ -71,54 +72,7 @@ class CommonSettings(CameraSettings):
         return Thresholds(self.absent_below, self.found_above, self.suggest_above)
 
 
-@dataclass(frozen=True)
-class Settings(CommonSettings):
-    autostart: bool = parameter(
-        True, "configure and activate without a lifecycle manager", fixed=True
-    )
-    frame_wait: float = parameter(2.0, "seconds that a query waits for a fresh frame", 0.0, _DAY)
-    max_frame_age: float = parameter(
-        3.0, "seconds after its arrival that a frame is stale; 0: never", 0.0, _DAY
-    )
-    max_stamp_lag: float = parameter(
-        8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0
-    )
-    rest_after: float = parameter(
-        0.0, "seconds with no query after which the camera is left until one; 0: never", 0.0, _DAY
-    )
-    look_ahead: bool = parameter(False, "encode the newest frame while idle")
-    look_ahead_max_age: float = parameter(
-        -1.0,
-        "seconds for which such a frame is preferred to the newest; "
-        "below 0: twice the time that it took to encode, and a second",
-        -1.0,
-        _DAY,
-    )
-    max_conversations: int = parameter(
-        MAX_CONVERSATIONS, "conversations that are remembered; the idlest makes room", 1, 10000
-    )
-    conversation_lifetime: float = parameter(
-        LIFETIME, "seconds of silence after which a conversation is forgotten", 0.0, _DAY
-    )
-
-
-@dataclass(frozen=True)
-class TrackerSettings(CameraSettings):
-    tracker: str = parameter(MODEL, MODEL_HELP, fixed=True)
-    size: int = parameter(0, SIZE_HELP, 0, MAX_SIZE, fixed=True)
-    device: str = parameter("auto", "auto, cpu, cuda or cuda:N", fixed=True)
-    precision: str = parameter("auto", "auto, float32, bfloat16, float16 or int8", fixed=True)
-    threads: int = parameter(0, "CPU threads for SAM 2; 0: all cores but one", 0, 1024, fixed=True)
-    finder: str = parameter("sesame", "the node that finds the objects", fixed=True)
-    transform_wait: float = parameter(
-        0.03, "seconds for which a frame's mask waits for its depth and its transform", 0.0, 1.0
-    )
-    max_frame_age: float = parameter(
-        3.0, "seconds with no frame after which the goals are aborted; 0: never", 0.0, _DAY
-    )
-
-
-Kind = TypeVar("Kind", bound=CameraSettings)
+Kind = TypeVar("Kind", bound=NodeSettings)
 
 
 def _descriptor(about: Field[Any]) -> ParameterDescriptor:
@@ -141,9 +95,9 @@ def _descriptor(about: Field[Any]) -> ParameterDescriptor:
 
 
 class Parameters(Generic[Kind]):
-    def __init__(self, node: Node, kind: type[Kind], has_model: bool = True) -> None:
+    def __init__(self, node: Node, kind: type[Kind]) -> None:
         self._node, self._kind = node, kind
-        options = fields(Options) if has_model else ()
+        options = fields(Options) if issubclass(kind, ModelSettings) else ()
         self._fields = {each.name: each for each in (*options, *fields(kind))}
         self.model_is_loaded = False
         node.add_on_set_parameters_callback(self._check)

@@ -1,0 +1,1 @@
+"""`sesame node`: answers queries about the newest frame."""

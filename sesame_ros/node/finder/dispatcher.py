@@ -1,0 +1,194 @@
+"""The finder's goal server: it pairs each query with a frame, and gives the pair to the worker."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Hashable
+from concurrent.futures import Future as ThreadFuture
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import Header, String
+from visualization_msgs.msg import MarkerArray
+
+from sesame_ros import msg
+from sesame_ros.errors import ErrorCode, SesameError
+from sesame_ros.language.text import check_text
+from sesame_ros.messages.camera import nanoseconds
+from sesame_ros.node.common.camera import Frame
+from sesame_ros.node.common.goals import GoalServer, Job, Messages
+from sesame_ros.node.common.lifecycle import BACKLOG, ManagedNode
+from sesame_ros.node.common.outputs import vision_msgs
+from sesame_ros.node.finder.settings import FinderSettings
+from sesame_ros.node.finder.worker import Turn, Worker
+from sesame_ros.runtime.progress import Progress
+
+MAX_NAME = 256  # characters of a conversation's name
+_TOPICS: dict[str, tuple[Any, int]] = {
+    "answer": (msg.Answer, BACKLOG),
+    "sightings": (msg.Sightings, BACKLOG),
+    "reasons": (msg.Reasons, BACKLOG),
+    "say": (String, 16),
+    "correction": (msg.Correction, 16),
+    "mask": (Image, 4),
+    "overlay": (Image, 2),
+    "frame": (msg.Query, 4),
+    "points": (PointCloud2, 4),
+    "markers": (MarkerArray, 4),
+    **({"detections": (vision_msgs.Detection3DArray, 16)} if vision_msgs else {}),
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    """A message on ~/command, as a request to converse."""
+
+    query: msg.Query
+    conversation: Hashable = ("~/command",)  # not text, so that no caller's name can equal it
+    target_frame: str = ""
+
+
+class FindJob(Job):
+    frame: Frame | None = None  # its own, or the camera's once it has started
+
+    @property
+    def not_before(self) -> int:
+        return nanoseconds(self.request.query.not_before)
+
+    @property
+    def turn(self) -> Turn | None:
+        if not hasattr(self.request, "conversation"):
+            return None
+        return Turn(self.request.conversation, self.request.target_frame.strip())
+
+
+class Dispatcher(GoalServer[FindJob]):
+    def __init__(self, node: ManagedNode[FinderSettings], worker: Worker) -> None:
+        super().__init__(node, FindJob, _TOPICS)
+        self._worker, self._camera = worker, node.camera
+        self._ahead: Frame | None = None
+        self._ahead_seconds = 0.0  # that it took to encode
+        self._tried_ahead: Frame | None = None
+        self.is_resting = False  # it has left the camera's topics
+        self._last_needed = time.monotonic()
+
+    def admit(self, job: FindJob) -> None:
+        settings, turn = self.node.settings, job.turn
+        job.frame = _own_frame(job.request.query)
+        check_text(job.query.text, settings.max_characters)
+        if turn and len(str(turn.conversation)) > MAX_NAME:
+            cause = f"the conversation's name is over {MAX_NAME} characters"
+            raise SesameError(cause, ErrorCode.BAD_QUERY)
+        if settings.target_frame or (turn and turn.target_frame):
+            self.node.transforms.listen()
+        self._last_needed = time.monotonic()
+        if self.is_resting:
+            self.watch_camera()
+        job.enter("queued")
+
+    def proceed(self) -> None:
+        """Give the worker the oldest job that has a frame."""
+        settings, thread = self.node.settings, self.node.thread
+        for job in self.waiting:
+            objection = self._objection(job, settings)
+            waited_enough = time.monotonic() >= job.arrived + settings.frame_wait
+            if objection and waited_enough and not job.not_before:
+                self.fail(job, objection)
+            elif objection:
+                job.enter("waiting_for_frame")
+            elif not thread.is_busy and not self._follows_another(job):
+                job.frame = job.frame or self._frame_for(job, settings)
+                self.start(job, partial(self._work, job, job.frame, settings, self.watched))
+        if settings.look_ahead and not self.open and not thread.is_busy:
+            self._look_ahead(settings)
+
+    def _work(
+        self,
+        job: FindJob,
+        frame: Any,
+        settings: FinderSettings,
+        watched: list[str],
+        progress: Progress,
+    ) -> Messages:
+        """On the model's thread."""
+        return self._worker.answer(job.query, frame, settings, progress, watched, job.turn)
+
+    def why_late(self, job: FindJob, held_up: str = "") -> SesameError:
+        objection = self._objection(job, self.node.settings)
+        if objection and not job.not_before:
+            return objection
+        return super().why_late(job, str(objection or ""))
+
+    def fail(self, job: FindJob, error: SesameError, header: Header | None = None) -> None:
+        super().fail(job, error, job.frame.image.header if job.frame else header)
+
+    def finish(self, job: FindJob, messages: Messages) -> None:
+        answer, job.frame, self._last_needed = messages["answer"], None, time.monotonic()
+        if job.turn or self.node.settings.target_frame:
+            messages.setdefault("sightings", msg.Sightings(id=answer.id))
+        if answer.reply:
+            messages["say"] = String(data=answer.reply)
+        super().finish(job, messages)
+
+    def stop(self, cause: str) -> None:
+        super().stop(cause)
+        self._ahead = self._tried_ahead = None
+
+    def watch_camera(self) -> None:
+        """Call it now and then. Merely receiving large frames costs a good share of a core."""
+        settings = self.node.settings
+        is_idle = 0 < settings.rest_after < time.monotonic() - self._last_needed
+        self.is_resting = is_idle and not (self.open or settings.look_ahead)
+        if self.is_resting:
+            self._camera.close()
+        else:
+            self._camera.listen()
+
+    def _objection(self, job: FindJob, settings: FinderSettings) -> SesameError | None:
+        limits = settings.max_frame_age, settings.max_stamp_lag, job.not_before
+        return None if job.frame else self._camera.objection(*limits)
+
+    def _follows_another(self, job: FindJob) -> bool:
+        """A "yes" must not overtake a request of its conversation that waits for a frame."""
+        name, earlier = job.turn and job.turn.conversation, self.open[: self.open.index(job)]
+        return bool(name) and any(it.turn and it.turn.conversation == name for it in earlier)
+
+    def _frame_for(self, job: FindJob, settings: FinderSettings) -> Frame | None:
+        ahead = self._ahead if settings.look_ahead else None
+        if ahead and ahead.taken_since(job.not_before):
+            newest = self._camera.newest
+            in_order = newest and ahead.stamp <= newest.stamp  # not from before a jump back
+            # It is one encode old when it is ready, and two by the time that the next one is.
+            limit = settings.look_ahead_max_age
+            limit = 2 * self._ahead_seconds + 1 if limit < 0 else limit
+            if in_order and self._camera.age(ahead) <= limit:
+                return ahead
+        return self._camera.newest
+
+    def _look_ahead(self, settings: FinderSettings) -> None:
+        frame, start = self._camera.newest, time.monotonic()
+        if frame is None or frame is self._tried_ahead:
+            return
+
+        def check() -> None:
+            if self.open or not self.node.is_active:
+                raise SesameError("a query came", ErrorCode.CANCELLED)
+
+        def done(work: ThreadFuture[Any]) -> None:
+            if not work.exception() and self.node.is_active:  # whoever asks hears of a bad frame
+                self._ahead, self._ahead_seconds = frame, time.monotonic() - start
+
+        self._tried_ahead = frame
+        encode = partial(self._worker.look_ahead, frame, settings, Progress(check=check))
+        self.node.thread.run(encode, done)
+
+
+def _own_frame(request: msg.Query) -> Frame | None:
+    image, depth, info = request.image, request.depth, request.camera_info
+    if not (len(image.data) or image.width or image.height):
+        return None
+    return Frame(
+        image, depth if len(depth.data) else None, info if info.k[0] or info.p[0] else None
+    )

@@ -1,0 +1,1 @@
+"""`sesame memory`: keeps views of the room, and searches them."""

@@ -1,0 +1,123 @@
+"""The node that remembers views. It is a process of its own, so no live query queues for it."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future as ThreadFuture
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from sesame_ros.action import Search
+from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
+from sesame_ros.node.common.diagnostics import Health
+from sesame_ros.node.common.lifecycle import ManagedNode
+from sesame_ros.node.memory.markers import memory_markers
+from sesame_ros.node.memory.recorder import Recorder
+from sesame_ros.node.memory.searches import Searches
+from sesame_ros.node.memory.settings import MemorySettings
+from sesame_ros.vision.transforms import frame_name
+
+if TYPE_CHECKING:
+    from sesame_ros.engines.base import Engine
+    from sesame_ros.memory.views import Memory
+
+_TICK = 0.05
+_NICENESS = 19  # the model runs only on what the processor has to spare
+_SILENT_CAMERA = 3.0  # seconds
+
+
+class MemoryNode(ManagedNode[MemorySettings]):
+    goals: Searches
+    memory: Memory  # these two exist while it is configured
+    recorder: Recorder
+
+    def __init__(self) -> None:
+        super().__init__("sesame_memory", MemorySettings, _NICENESS)
+        self.goals = Searches(self, self._up_to_date)
+        self._failures = 0  # to index; a search tries again, and reports it
+        self._shown: object = None
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._markers = self.create_publisher(MarkerArray, "~/markers", latched)
+        self.every(_TICK, self._tick)
+
+    def load(self) -> None:
+        from sesame_ros.engines.loading import load_engine
+        from sesame_ros.memory.views import Memory
+
+        settings, engine = self.settings, load_engine(self.parameters.options)
+        engine.warm_up()
+        memory = Memory(engine, frame_name(settings.fixed_frame), settings.max_keyframes)
+        if settings.memory_file.strip() and self._file().exists():
+            memory.load(self._file())
+        self.memory, self.recorder = memory, Recorder(self, memory)
+
+    def unload(self) -> None:
+        del self.memory, self.recorder
+        self._shown = None
+
+    def advertise(self) -> None:
+        self.goals.add_action(Search, "~/search")
+        for name in ("save", "load", "clear"):
+            self.add_service(Trigger, f"~/{name}", partial(self._on_request, name))
+
+    def listen(self) -> None:
+        self.transforms.listen()
+        self.camera.listen()
+        self._failures = min(self._failures, 2)  # so a failing model is tried once a second
+        memory = self.memory
+        state = memory.keyframes, len(memory.unindexed), memory.landmarks.all()
+        if state != self._shown:
+            self._shown = state
+            self._markers.publish(memory_markers(memory.frame, state[0], state[2]))
+
+    def on_frame(self) -> None:
+        self.recorder.on_frame()
+
+    @property
+    def engine(self) -> Engine | None:
+        return self.memory.engine if self.parameters.model_is_loaded else None
+
+    def health(self) -> Health:
+        values = {"views": len(self.memory.keyframes), "unindexed": len(self.memory.unindexed)}
+        return Health(self.camera.trouble(_SILENT_CAMERA), values=values)
+
+    def _up_to_date(self) -> Memory:
+        self.recorder.flush()
+        return self.memory
+
+    def _file(self) -> Path:
+        if not (name := self.settings.memory_file.strip()):
+            raise SesameError("set the parameter memory_file first")
+        return Path(name).expanduser()
+
+    async def _on_request(self, name: str, request: Any, response: Any) -> Any:
+        try:
+            if not self.parameters.model_is_loaded:
+                raise SesameError("the node is not configured", ErrorCode.NOT_ACTIVE)
+            memory, recorder = self._up_to_date(), self.recorder
+            arguments = [] if name == "clear" else [self._file()]
+            await self.thread.result_of(partial(getattr(memory, name), *arguments))
+        except Exception as error:
+            response.message = str(as_sesame_error(error))
+            return response
+        if name != "save":
+            recorder.forget()
+        response.success, response.message = True, f"{len(memory.keyframes)} views"
+        return response
+
+    def _tick(self) -> None:
+        if not self.is_active:
+            return
+        self.recorder.advance()
+        is_idle = not (self.thread.is_busy or self.goals.open or self._failures > 2)
+        if is_idle and (due := self.memory.unindexed):
+            self.thread.run(partial(self.memory.index, due[-1]), self._on_indexed)
+
+    def _on_indexed(self, work: ThreadFuture[None]) -> None:
+        if error := work.exception():
+            self.get_logger().error(f"Cannot index a view: {error}", throttle_duration_sec=10)
+        self._failures = self._failures + 1 if error else 0

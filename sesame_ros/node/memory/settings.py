@@ -1,0 +1,24 @@
+"""The memory's parameters."""
+
+from dataclasses import dataclass
+
+from sesame_ros.memory.keyframes import MAX_KEYFRAMES
+from sesame_ros.memory.selection import STEP_DEGREES, STEP_METRES
+from sesame_ros.node.common.parameters import ModelSettings, parameter
+
+
+@dataclass(frozen=True)
+class MemorySettings(ModelSettings):
+    fixed_frame: str = parameter(
+        "map", "views are kept in it; it must stand still, with z up", fixed=True
+    )
+    max_keyframes: int = parameter(
+        MAX_KEYFRAMES, "views that are kept, at up to 1 MB each", 1, 20000, fixed=True
+    )
+    step_metres: float = parameter(
+        STEP_METRES, "of travel between keyframes", 0.01, 100.0, fixed=True
+    )
+    step_degrees: float = parameter(
+        STEP_DEGREES, "of turning between keyframes", 1.0, 180.0, fixed=True
+    )
+    memory_file: str = parameter("", "for ~/save and ~/load; loaded at the start if it exists")

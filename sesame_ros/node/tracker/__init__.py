@@ -1,0 +1,1 @@
+"""`sesame tracker`: follows what the finder has found."""
