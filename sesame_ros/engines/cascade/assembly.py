@@ -11,6 +11,7 @@ from sesame_ros.engines.cascade.engine import CascadeEngine
 from sesame_ros.engines.cascade.finder import Finder
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
 from sesame_ros.engines.cascade.keys import CascadeKeys
+from sesame_ros.engines.cascade.zooming import ZoomingDrawer
 from sesame_ros.engines.parts import Drawer, Grounder
 from sesame_ros.engines.registry import lookup
 from sesame_ros.errors import SesameError
@@ -92,7 +93,9 @@ def sam_drawer(preset: CascadeKeys, options: Options, runtime: Runtime) -> Drawe
     sam = pretrained_sam(
         preset, runtime.with_backend("tensorrt") if options.uses_tensorrt else runtime
     )
-    if options.uses_tensorrt and not isinstance(sam, Sam2Drawer):
+    if isinstance(sam, Sam2Drawer):
+        return ZoomingDrawer(sam)
+    if options.uses_tensorrt:
         from sesame_ros.models.sam.tensorrt import accelerate
 
         accelerate(sam)

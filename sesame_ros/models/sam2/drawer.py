@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from PIL import Image
 from torch import nn
-from torch.nn import functional
 
 from sesame_ros.errors import SesameError
+from sesame_ros.models.sam2.cleaning import blended, cleaned
 from sesame_ros.models.sam2.encoder import encode
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.graphs import Tensors
@@ -49,7 +50,10 @@ class _Encoder(Tower):
 
 
 class _Decoder(Tower):
-    """Cheap, and less accurate in half precision, so it stays float32."""
+    """Three rival masks' logits, and how good it takes each to be.
+
+    Cheap, and less accurate in half precision, so it stays float32.
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -70,15 +74,15 @@ class _Decoder(Tower):
             self.prompts.shared_embedding(box.view(2, 2)) + self.prompts.point_embed.weight[2:]
         )
         prompt = torch.cat([corners, self.prompts.not_a_point_embed.weight])
-        masks, *_ = self.decoder(
+        masks, qualities, *_ = self.decoder(
             image_embeddings=coarse + self.no_memory.view(1, -1, 1, 1),
             image_positional_embeddings=self.places(grid).permute(2, 0, 1)[None],
             sparse_prompt_embeddings=prompt[None, None],
             dense_prompt_embeddings=self.prompts.no_mask_embed.weight.view(1, -1, 1, 1),
-            multimask_output=False,
+            multimask_output=True,
             high_resolution_features=[fine, middle],
         )
-        return (masks[0],)
+        return masks[0, 0], qualities[0, 0]
 
 
 @dataclass
@@ -107,7 +111,7 @@ class Sam2Drawer:
         self._encode = start(self.plan, runtime)
         decoder = replace(
             self.plan,
-            name="sam_decoder",
+            name="sam_masks",
             make=partial(_Decoder, folder),
             examples=lambda: [[*self.encode(COFFEE.read()).features, torch.tensor(_CUP)]],
             sees_pixels=False,
@@ -121,7 +125,7 @@ class Sam2Drawer:
         return Encoded(self._encode(self._pixels(image)), image.shape[:2])
 
     def draw(self, encoded: Encoded, box: Sequence[float]) -> np.ndarray:
-        [logits] = self._decode(*encoded.features, torch.tensor(box, dtype=torch.float32))
-        return (
-            (functional.interpolate(logits, encoded.shape, mode="bilinear") > 0)[0, 0].cpu().numpy()
-        )
+        corners = torch.tensor(box, dtype=torch.float32)
+        masks, qualities = (each.cpu().numpy() for each in self._decode(*encoded.features, corners))
+        logits = blended(masks, qualities, corners.numpy())
+        return cleaned(cv2.resize(logits, encoded.shape[::-1]), corners.numpy())
