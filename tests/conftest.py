@@ -1,6 +1,7 @@
 """Fixtures import torch and the models only when used, so that light tests start at once."""
 
 import gc
+import hashlib
 import os
 import runpy
 from pathlib import Path
@@ -53,6 +54,28 @@ def shared():
 def pretend_gpu(shared):
     """A context manager with a fake CUDA device. It checks where tensors are, and no more."""
     return runpy.run_path(str(shared / "tools/pretend_gpu.py"))["pretend_gpu"]
+
+
+@pytest.fixture
+def empty_hub(tmp_path, monkeypatch):
+    """An offline Hugging Face cache, as a function that puts a folder in it under a hub id."""
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    def add(hub_id, folder, commit="1" * 40):
+        home = tmp_path / "hub" / f"models--{hub_id.replace('/', '--')}"
+        for part in ("refs", "blobs", f"snapshots/{commit}"):
+            (home / part).mkdir(parents=True, exist_ok=True)
+        (home / "refs/main").write_text(commit)
+        for file in filter(Path.is_file, folder.iterdir()):
+            blob = home / "blobs" / hashlib.sha256(file.read_bytes()).hexdigest()
+            blob.write_bytes(file.read_bytes())
+            (home / "snapshots" / commit / file.name).symlink_to(blob)
+
+    return add
 
 
 @pytest.fixture(scope="session")

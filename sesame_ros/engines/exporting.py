@@ -15,6 +15,7 @@ from sesame_ros.models.sam.model import Sam
 from sesame_ros.options import Options
 from sesame_ros.runtime import graphs, towers
 from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.files import replacing
 from sesame_ros.runtime.tensorrt import require_tensorrt
 
 
@@ -33,8 +34,9 @@ def export_towers(options: Options, out: Path, half: bool) -> Iterator[str]:
     else:
         plans = {out: sam.plan, **plans}
     for path, plan in plans.items():
-        plan.export(path, device, half)
-        cosine = plan.check(graphs.session(path), str(path))
+        with replacing(path) as partial:
+            plan.export(partial, device, half)
+            cosine = plan.check(graphs.session(partial), str(path))
         yield f"Wrote {path}. Under ONNX Runtime it matches PyTorch with cosine {cosine:.4f}"
         if builds:
             yield f"Its engine is {towers.engine(plan, device, half)}; use backend:=tensorrt"

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import logging
 from dataclasses import replace
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import torch
 
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.presets import CascadePreset, resolve
+from sesame_ros.engines.self_check import require_known_answers
 from sesame_ros.errors import SesameError, as_sesame_error
 from sesame_ros.options import Options
+from sesame_ros.runtime.cache import check_once
 from sesame_ros.runtime.device import Runtime, release_memory, reuse_freed_memory
 from sesame_ros.runtime.hub import quieten_transformers
 from sesame_ros.runtime.tensorrt import require_tensorrt
@@ -29,6 +32,10 @@ def choose_model(options: Options) -> tuple[str, str]:
     """The model that `options` means, and for `auto`, why."""
     if (name := options.model.strip()).lower() != "auto":
         return name, ""
+    if options.objects:
+        return "small", "it can use taught objects"
+    if options.backend == "onnxruntime" or options.precision == "int8":
+        return "small", "it runs in int8 under ONNX Runtime"
     runtime, needed = Runtime.choose(options.device), GPU_BYTES_FOR_7B[options.quantize]
     if runtime.device.type != "cuda":
         return "small", "no GPU is in use"
@@ -48,6 +55,7 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
     if reason:
         log.info("auto chose %s, because %s", name, reason)
     preset, runtime = resolve(name), Runtime.choose(options.device, options.precision)
+    preset.check_options(options)
     if options.uses_tensorrt:
         require_tensorrt(runtime.device)  # before minutes of loading
     if options.threads:
@@ -57,6 +65,14 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
     reuse_freed_memory()
     try:
         engine = tune(preset.load(name, options, runtime), options)
+        if files := preset.untried_weights():
+            setting = (
+                replace(options, threads=0),
+                str(runtime),
+                torch.__version__,
+                version("transformers"),
+            )
+            check_once("self-check", files, lambda: require_known_answers(engine), setting)
     except Exception as error:
         cause = as_sesame_error(error)
         raise SesameError(f"cannot load the model {name}: {cause}", cause.code) from error

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from sesame_ros.engines.cascade.keys import CascadeKeys
 from sesame_ros.engines.registry import lookup
-from sesame_ros.errors import DataError
+from sesame_ros.errors import DataError, SesameError
+from sesame_ros.migrations import cascade_preset
 from sesame_ros.options import Options
 from sesame_ros.runtime import settings
+from sesame_ros.runtime.hub import fetch, is_hub_id, read_json, weight_files
 
 if TYPE_CHECKING:  # reading a preset needs no torch
     from sesame_ros.engines.base import Engine
@@ -23,6 +24,7 @@ if TYPE_CHECKING:  # reading a preset needs no torch
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = {path.stem: path for path in sorted((PACKAGE / "presets").glob("*.yaml"))}
+_RELEASE = "tsunghanwu/sesame"
 
 
 class Preset(ABC):
@@ -46,6 +48,17 @@ class Preset(ABC):
         """What a reader of its scores should know."""
         return []
 
+    def check_options(self, options: Options) -> None:  # noqa: B027
+        """Refuse what it cannot do, before anything is downloaded."""
+
+    def hub_models(self) -> list[str]:
+        """The hub ids that it needs, as far as that is known without a download."""
+        return _hub_ids(*vars(self).values())
+
+    def untried_weights(self) -> list[Path]:
+        """Files that this project has never run, which must pass a self-check at the first load."""
+        return []
+
 
 @dataclass
 class CascadePreset(CascadeKeys, Preset):
@@ -67,12 +80,28 @@ class CascadePreset(CascadeKeys, Preset):
     def caveats(self) -> list[str]:
         return (
             []
-            if self.grounder != "trained"
+            if not self.uses_matcher
             else [
                 "The default detector, facebook/detr-resnet-50, was trained on COCO train2017, "
                 "which holds the RefCOCO photos."
             ]
         )
+
+    def check_options(self, options: Options) -> None:
+        if options.objects and self.grounder == "stock":
+            raise SesameError("a stock grounder cannot use taught objects: use small")
+        if options.objects and self.grounder == "matcher":
+            raise SesameError(
+                f"{self.matcher} has no namer, which taught objects need: train it again"
+            )
+
+    def hub_models(self) -> list[str]:
+        encoders = {}
+        if self.uses_matcher:
+            encoders = read_json(Path(self.matcher, "matcher.json"))["encoders"]
+            encoders["detector"] = self.detector or encoders["detector"]
+        sam = self.sam if self.drawer == "sam" else ""
+        return _hub_ids(*encoders.values(), sam, self.lmm, self.grounding_model)
 
 
 @dataclass
@@ -96,6 +125,20 @@ class SesamePreset(Preset):
         chooses = (folder / MANIFEST).exists() and read_manifest(folder)[0].projection == "choice"
         return CascadePreset().caveats() if chooses else []
 
+    def check_options(self, options: Options) -> None:
+        if options.objects:
+            raise SesameError("a SESAME cannot use taught objects: use small")
+        if options.backend == "onnxruntime":
+            raise SesameError("a SESAME cannot run under ONNX Runtime: use small")
+
+    def hub_models(self) -> list[str]:
+        from sesame_ros.models.sesame.trained import hub_parts
+
+        return _hub_ids(self.checkpoint, *hub_parts(self.checkpoint))
+
+    def untried_weights(self) -> list[Path]:
+        return weight_files(fetch(self.checkpoint)) if self.checkpoint.lower() == _RELEASE else []
+
 
 @dataclass
 class ChainPreset(Preset):
@@ -113,6 +156,21 @@ class ChainPreset(Preset):
     def load_sam(self, runtime: Runtime) -> Sam | Sam2Drawer:
         return SesamePreset(self.checkpoint).load_sam(runtime)
 
+    def check_options(self, options: Options) -> None:
+        SesamePreset(self.checkpoint).check_options(options)
+
+    def hub_models(self) -> list[str]:
+        return _hub_ids(self.lmm, *SesamePreset(self.checkpoint).hub_models())
+
+    def untried_weights(self) -> list[Path]:
+        if not self.checkpoint.lower().startswith(_RELEASE):
+            return []
+        return [*weight_files(fetch(self.checkpoint)), *weight_files(fetch(self.lmm))]
+
+
+def _hub_ids(*values: Any) -> list[str]:
+    return [*dict.fromkeys(each for each in values if isinstance(each, str) and is_hub_id(each))]
+
 
 def read_preset(path: Path) -> Preset:
     values = settings.read_yaml(path)
@@ -124,6 +182,8 @@ def read_preset(path: Path) -> Preset:
     for part in fields(preset):
         if isinstance(name := getattr(preset, part.name), str) and name:
             setattr(preset, part.name, locate(name, path.parent))
+    if isinstance(preset, CascadePreset):
+        return replace(preset, **cascade_preset.upgrade(asdict(preset)))
     return preset
 
 
@@ -139,11 +199,10 @@ def resolve(model: str) -> Preset:
         return read_preset(shipped)
     if path.suffix.lower() in (".yaml", ".yml"):
         return read_preset(path)
-    if (path / "namer.json").exists():
-        return replace(cast(CascadePreset, resolve("small")), matcher=str(path))
     if (path / "matcher.json").exists():
-        return CascadePreset(matcher=str(path))
-    if (model and path.is_dir()) or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
+        keys = asdict(cast(CascadePreset, resolve("small"))) | {"matcher": str(path)}
+        return CascadePreset(**cascade_preset.upgrade_folder(keys))
+    if (model and path.is_dir()) or is_hub_id(model):
         return SesamePreset(model)
     raise DataError(
         f"the model {model!r} is no preset, folder, YAML file or hub id; "

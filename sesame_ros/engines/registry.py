@@ -17,6 +17,7 @@ _BUILT_IN = {
     },
     "grounder": {
         "trained": "sesame_ros.engines.cascade.assembly:trained_grounder",
+        "matcher": "sesame_ros.engines.cascade.assembly:matcher_grounder",
         "stock": "sesame_ros.engines.cascade.stock:stock_grounder",
     },
     "drawer": {"sam": "sesame_ros.engines.cascade.assembly:sam_drawer"},

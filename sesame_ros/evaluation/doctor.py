@@ -7,19 +7,18 @@ import platform
 import re
 import subprocess
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, cast
 
 from sesame_ros.errors import SesameError
 from sesame_ros.options import Options
+from sesame_ros.runtime.onnx_runtime import try_onnxruntime
 
 OK, NOTE, FAIL = "ok", "note", "FAIL"
 Findings = Iterator[tuple[str, str]]
 _REQUIRED = (
     "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image "
-    "sentencepiece google.protobuf pydantic onnx onnxruntime rapidocr pytransform3d"
+    "sentencepiece google.protobuf pydantic onnx pytransform3d filelock xxhash"
 ).split()
 _OPTIONAL = {
     "rclpy": "the node; source your ROS installation",
@@ -31,32 +30,38 @@ _OPTIONAL = {
     "openai": "a judge, or an LLM behind a URL",
     "mcp": "sesame mcp",
 }
-_CUP = slice(15, 310), slice(165, 415)  # rows and columns in the sample photo
 _SMALL_MODELS = ("small", "small-lmm", "sesame-small")
 _DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}  # the oldest that each runs on
 
 
 def hub_models(model: str) -> list[str]:
-    """The hub ids that a model's preset names, itself or through its trained folders."""
     from sesame_ros.engines.presets import resolve
-    from sesame_ros.runtime.hub import is_hub_id, read_json
 
-    def names_in(value: Any) -> Iterator[str]:
-        if isinstance(value, (dict, list)):
-            for each in value.values() if isinstance(value, dict) else value:
-                yield from names_in(each)
-        elif isinstance(value, str) and is_hub_id(value):
-            yield value
-        elif isinstance(value, str) and value:
-            for file, key in (("matcher.json", "encoders"), ("sesame.json", "base")):
-                if (manifest := Path(value, file)).is_file():
-                    yield from names_in(read_json(manifest).get(key))
-
-    return list(dict.fromkeys(names_in(asdict(cast(Any, resolve(model))))))
+    return resolve(model).hub_models()
 
 
-def download_small_models() -> None:
-    from sesame_ros.engines.loading import load_engine
+def download(options: Options) -> str:
+    """Fetch and prepare what one model needs to run offline. Returns its name."""
+    from sesame_ros.engines.loading import choose_model, load_engine
+    from sesame_ros.engines.presets import CascadePreset, resolve
+    from sesame_ros.runtime.hub import fetch
+
+    name = choose_model(replace(options, model=options.model or "auto"))[0]
+    (preset := resolve(name)).check_options(options)
+    fetched: set[str] = set()
+    while missing := [each for each in preset.hub_models() if each not in fetched]:
+        fetched.add(missing[0])
+        fetch(missing[0])  # a checkpoint names its vision tower, so ask again
+    if options.tower:
+        fetch(options.tower)
+    if isinstance(preset, CascadePreset):  # its first load makes its graphs
+        try_onnxruntime()
+        load_engine(options, model=name)
+    return name
+
+
+def download_all() -> None:
+    """Every small model, and what teaching, tracking, scoring and training use."""
     from sesame_ros.engines.presets import CascadePreset
     from sesame_ros.evaluation.say import SENTENCE_MODEL
     from sesame_ros.models.namer.taught import INSTANCE_MODEL
@@ -64,25 +69,25 @@ def download_small_models() -> None:
     from sesame_ros.tracking.updates import MODEL as TRACKER
 
     names = {name for model in _SMALL_MODELS for name in hub_models(model)}
-    # Older trained folders and the training recipes draw with the default SAM.
-    names |= {SENTENCE_MODEL, INSTANCE_MODEL, TRACKER, CascadePreset.sam}
-    for name in sorted(names):
+    for name in sorted(names | {SENTENCE_MODEL, INSTANCE_MODEL, TRACKER, CascadePreset.sam}):
         fetch(name)
-    load_engine("small")  # on a CPU, its first load makes its graphs
-    print(f"All {len(names)} small models are in the cache")
+    download(Options("small"))
 
 
 def examine(options: Options) -> Findings:
     yield OK, f"Python {platform.python_version()} on {platform.machine()}"
     packages = [_imports(name) for name in _REQUIRED]
     yield from packages
+    yield (onnxruntime := _onnxruntime())
+    if onnxruntime[0] == OK:
+        yield _imports("rapidocr")
     for name, purpose in _OPTIONAL.items():
         yield (OK, name) if find_spec(name) else (NOTE, f"no {name}, which is needed for {purpose}")
     if any(level == FAIL for level, _ in packages):
         return
     try:
         yield from _machine(options)
-        if options.model:
+        if options.model and onnxruntime[0] == OK:
             yield from _model(options)
     except SesameError as error:
         yield FAIL, str(error)
@@ -94,6 +99,13 @@ def _imports(name: str) -> tuple[str, str]:
     except Exception as error:  # a mismatched binary raises all sorts
         advice = "install requirements.txt; torchvision must match torch"
         return FAIL, f"{name} does not import ({error}): {advice}"
+
+
+def _onnxruntime() -> tuple[str, str]:
+    try:
+        return OK, f"onnxruntime {try_onnxruntime()}"
+    except SesameError as error:
+        return FAIL, str(error)
 
 
 def _machine(options: Options) -> Findings:
@@ -131,7 +143,7 @@ def _is_at_hand(hub_id: str) -> tuple[str, str]:
     try:
         return NOTE, f"{hub_id} will be downloaded: {plan_download(hub_id)[1] / 1e9:.2f} GB"
     except SesameError as error:
-        return FAIL, f"{error} Run sesame doctor --download with a network."
+        return FAIL, f"{error} With a network, run this again with --download."
 
 
 def _nvidia_driver() -> str:
@@ -163,22 +175,8 @@ def why_no_gpu(built_for: str | None, driver: str, on_jetson: bool) -> str:
 
 
 def _model(options: Options) -> Findings:
-    from sesame_ros.answer import Outcome
     from sesame_ros.engines.loading import load_engine
-    from sesame_ros.vision.samples import COFFEE
+    from sesame_ros.engines.self_check import known_answers
 
-    engine = load_engine(options)
-    scene = engine.observe(COFFEE.read())
-    for text, present in ((COFFEE.true[0], True), (COFFEE.false[0], False)):
-        answer = engine.ask(scene, text)
-        right = answer.outcome is not Outcome.ERROR and (answer.presence >= 0.5) == present
-        finding = (
-            f"{text!r} ({'there' if present else 'not there'}): {answer.outcome.name}, "
-            f"presence {answer.presence:.2f}, {answer.latency:.1f} s: "
-            f"{answer.reply or answer.error_msg!r}"
-        )
+    for right, finding in known_answers(load_engine(options)):
         yield OK if right else FAIL, finding
-        if present and answer.instances:
-            mask = answer.instances[0].mask
-            on_cup = mask[_CUP].sum() > max(0.4 * mask.sum(), 0.1 * mask[_CUP].size)
-            yield (OK, "the mask is on the cup") if on_cup else (FAIL, "the mask is not on the cup")

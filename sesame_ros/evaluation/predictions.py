@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,9 +13,11 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.data.journal import open_to_append, read_lines
-from sesame_ros.data.samples import Box, Sample, box_iou, box_of, encode_mask
+from sesame_ros.data.samples import Box, Sample, box_iou, encode_mask
 from sesame_ros.data.sources import QuerySource
 from sesame_ros.errors import DataError, ErrorCode, SesameError
+from sesame_ros.migrations.predictions import upgrade, upgrade_against
+from sesame_ros.runtime.files import locked, write_text
 
 FORMAT_VERSION = 2
 MANIFEST = "run.json"
@@ -135,17 +136,14 @@ class PredictionFiles:
     def claim(self, run: dict[str, Any]) -> None:
         """Begin a run, or make sure that the one being resumed is the same."""
         path = self.folder / MANIFEST
-        if path.exists():
-            before = self._manifest()
+        with locked(path):
+            before = self._manifest() if path.exists() else {}
             if changed := [key for key, value in before.items() if run.get(key) != value]:
                 raise DataError(
                     f"{self.folder} holds a run with another {', '.join(changed)}: "
                     "choose another --out"
                 )
-        self.folder.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.partial")
-        partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **run}, indent=2) + "\n")
-        partial.replace(path)
+            write_text(path, json.dumps({"format_version": FORMAT_VERSION, **run}, indent=2) + "\n")
 
     def _manifest(self) -> dict[str, Any]:
         path = self.folder / MANIFEST
@@ -174,18 +172,17 @@ class PredictionFiles:
                         f"{path}: prediction {number} is damaged "
                         f"({'.'.join(map(str, cause['loc']))}: {cause['msg']}): delete its line"
                     ) from error
-                if prediction.mask and not prediction.box:  # version 1 stored no box
-                    prediction.box = box_of(prediction.mask)
+                upgrade(prediction)
                 yield prediction
 
     def current(self, source: QuerySource) -> Iterator[Prediction]:
         """Those that answer the source's queries as they now stand, and not as they once did."""
         samples = {sample.id: sample for sample in source.samples}
         for prediction in self:
-            if (sample := samples.get(prediction.id)) and _answers(prediction, sample, source):
-                if prediction.box and prediction.box_iou is None:
-                    prediction.box_iou = best_box_iou(prediction.box, sample)
-                yield prediction
+            if sample := samples.get(prediction.id):
+                upgrade_against(prediction, sample, digest := source.digest(sample))
+                if prediction.digest == digest:
+                    yield prediction
 
     def latest(self, source: QuerySource | None = None) -> dict[str, Prediction]:
         """By id and without masks. An answer outranks an error from an earlier try."""
@@ -195,13 +192,6 @@ class PredictionFiles:
             if prediction.id not in found or found[prediction.id].error:
                 found[prediction.id] = prediction
         return found
-
-
-def _answers(prediction: Prediction, sample: Sample, source: QuerySource) -> bool:
-    if prediction.digest:
-        return prediction.digest == source.digest(sample)
-    stored = prediction.photo, prediction.text, prediction.present  # version 1 stored no digest
-    return stored == (sample.photo.name, sample.text or prediction.text, sample.present)
 
 
 def write(file: TextIO, prediction: Prediction) -> None:

@@ -6,16 +6,16 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import onnxruntime
 import torch
 from torch import nn
 
 from sesame_ros.errors import SesameError
+from sesame_ros.runtime.onnx_runtime import import_onnxruntime
 
 Tensors = Sequence[torch.Tensor]
 Run = Callable[..., Tensors]
 OPSET = 17  # the first with LayerNormalization
-PROVIDERS, VERSION = ["CPUExecutionProvider"], onnxruntime.__version__
+PROVIDERS = ["CPUExecutionProvider"]
 
 
 def export(network: nn.Module, inputs: Tensors, path: Path, free_axes: Sequence[int] = ()) -> None:
@@ -64,13 +64,16 @@ def quantize(path: Path) -> None:
     graph = onnx.load(path)
     marked = [node.name for node in graph.graph.node if "/int8" in node.name]
     quant_utils.add_pre_process_metadata(graph)  # or it sets up the root logger, to give advice
+    onnx.save(graph, path)  # given the graph itself, it leaves a copy in /tmp if it is killed
+    del graph
     quantize_dynamic(
-        graph, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=marked
+        path, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=marked
     )
 
 
 def optimise(source: Path, path: Path) -> None:
     """Fuse now what would be fused at each start. The weights go beside it, to be mapped."""
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     # The level above this one suits only the processor that it ran on.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
@@ -83,6 +86,7 @@ def optimise(source: Path, path: Path) -> None:
 
 def session(path: Path, as_it_is: bool = False) -> Run:
     """`as_it_is` starts sooner. It suits an optimised graph with no convolutions to lay out."""
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     if as_it_is:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -94,7 +98,7 @@ def session(path: Path, as_it_is: bool = False) -> Run:
     try:
         loaded = onnxruntime.InferenceSession(path, options, PROVIDERS)
     except Exception as error:  # its errors share no base class
-        raise SesameError(f"cannot load {path}; delete it to make it again: {error}") from error
+        raise SesameError(f"cannot load {path}: {error}") from error
     names = [each.name for each in loaded.get_inputs()]
 
     def run(*inputs: torch.Tensor) -> Tensors:

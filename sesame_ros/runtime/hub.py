@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import json
 import logging
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +17,8 @@ from huggingface_hub import snapshot_download
 from tqdm import tqdm
 
 from sesame_ros.errors import SesameError
+from sesame_ros.runtime.cache import check_once, digest_of
+from sesame_ros.runtime.revisions import revision_of
 
 log = logging.getLogger(__name__)
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
@@ -56,7 +60,18 @@ def fetch(name: str | Path) -> Path:
         return folder
     if not is_hub_id(str(name)):
         raise SesameError(f"{str(name)!r} is neither a folder nor a hub id such as owner/name")
-    return cached(str(name)) or _download(str(name))
+    folder = cached(str(name)) or _download(str(name))
+    check_once("download", weight_files(folder), lambda: _check_download(folder))
+    return folder
+
+
+def _check_download(folder: Path) -> None:
+    """The hub's cache names a large file by its SHA-256, but never checks it."""
+    for blob in (file.resolve() for file in weight_files(folder)):
+        with blob.open("rb") as file:
+            os.fsync(file.fileno())  # or a power cut could still damage what has passed
+        if len(blob.name) == 64 and digest_of(blob, hashlib.sha256()) != blob.name:
+            raise SesameError(f"{blob} is damaged: delete it, and it will be downloaded again")
 
 
 def cached(hub_id: str) -> Path | None:
@@ -118,7 +133,8 @@ def _naming(hub_id: str) -> Iterator[None]:
 
 
 def _snapshot(hub_id: str, patterns: list[str], **options: Any) -> Any:
-    return snapshot_download(hub_id, allow_patterns=patterns, ignore_patterns=["*/*"], **options)
+    options |= {"allow_patterns": patterns, "ignore_patterns": ["*/*"]}
+    return snapshot_download(hub_id, revision=revision_of(hub_id), **options)
 
 
 def quieten_transformers() -> None:

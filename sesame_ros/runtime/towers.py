@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import logging
-import os
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,11 +11,12 @@ from torch import nn
 
 from sesame_ros.errors import SesameError
 from sesame_ros.runtime import graphs, tensorrt
+from sesame_ros.runtime.cache import cache_path, cached
 from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.graphs import Run, Tensors
 from sesame_ros.runtime.hub import weight_files
+from sesame_ros.runtime.onnx_runtime import import_onnxruntime
 
-log = logging.getLogger(__name__)
 GRAPH_VERSION = 1  # raise it when a tower or the export changes
 MIN_COSINE, MIN_INT8_COSINE = 0.995, 0.97
 
@@ -81,14 +78,9 @@ class Plan:
         files = [
             (f.resolve(), f.stat().st_size, f.stat().st_mtime) for f in weight_files(self.folder)
         ]
-        key = repr((GRAPH_VERSION, files, self.least, self.most, built_by))
-        return (
-            cache_folder() / f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}{suffix}"
+        return cache_path(
+            self.name, (GRAPH_VERSION, files, self.least, self.most, built_by), suffix
         )
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sesame_ros"
 
 
 def start(plan: Plan, runtime: Runtime) -> Run:
@@ -107,9 +99,10 @@ def _int8_graph(plan: Plan) -> Path:
         plan.export(plain := path.with_name("plain.onnx"), torch.device("cpu"), int8=True)
         graphs.optimise(plain, path)
         plan.check(graphs.session(path), "the ONNX graph", MIN_INT8_COSINE)
+        release_memory()
 
-    path = plan.cache_path(".onnx", graphs.VERSION)
-    return _cached(path, build, f"Preparing the {plan.name} for this CPU, once")
+    path = plan.cache_path(".onnx", import_onnxruntime().__version__)
+    return cached(path, build, f"Preparing the {plan.name} for this CPU, once")
 
 
 def engine(plan: Plan, device: torch.device, half: bool) -> Path:
@@ -121,19 +114,7 @@ def engine(plan: Plan, device: torch.device, half: bool) -> Path:
         shapes = plan.least, tuple(plan.examples()[0][0].shape), plan.most
         path.write_bytes(tensorrt.build(graph, device, shapes))
         plan.check(tensorrt.Engine.open(path, device), "the engine")
+        release_memory()
 
     path = plan.cache_path(".engine", half, tensorrt.signature(device))
-    return _cached(path, build, f"Building a TensorRT engine for the {plan.name}: minutes, once")
-
-
-def _cached(path: Path, build: Callable[[Path], None], notice: str) -> Path:
-    """Only a file that was finished and passed its check is ever cached."""
-    if not path.exists():
-        log.warning(notice)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            build(Path(scratch) / path.name)
-            for built in sorted(Path(scratch).glob(f"{path.name}*"), reverse=True):  # itself last
-                built.replace(path.with_name(built.name))
-        release_memory()
-    return path
+    return cached(path, build, f"Building a TensorRT engine for the {plan.name}: minutes, once")

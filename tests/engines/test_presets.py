@@ -1,9 +1,12 @@
 import pytest
+import torch
 
-from sesame_ros.engines.loading import choose_model
+from sesame_ros.engines.loading import choose_model, load_engine
 from sesame_ros.engines.presets import SHIPPED, CascadePreset, resolve
 from sesame_ros.errors import SesameError
 from sesame_ros.options import Options
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.revisions import revision_of
 
 
 def test_shipped_presets_resolve_however_they_are_typed():
@@ -40,6 +43,41 @@ def test_a_bad_preset_names_its_fault(tmp_path, text, words):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(SesameError, match=words):
         resolve(str(tmp_path / "bad.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("options", "model"),
+    [({}, "sesame-7b"), ({"objects": "mine"}, "small"), ({"backend": "onnxruntime"}, "small")],
+)
+def test_auto_on_a_large_gpu_picks_a_model_that_takes_the_options(options, model, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    monkeypatch.setattr(Runtime, "free_bytes", lambda _: 80e9)
+    assert choose_model(Options(device="cuda", **options))[0] == model
+
+
+@pytest.mark.parametrize("model", ["sesame-7b", "chain-7b", "sesame-small", "owner/name"])
+def test_taught_objects_are_refused_before_any_download(model, empty_hub):
+    with pytest.raises(SesameError, match="cannot use taught objects"):
+        load_engine(model, objects="mine")
+
+
+def test_the_release_must_pass_a_self_check(release, empty_hub):
+    """Under the release's name, the tiny checkpoint is a model that loads and answers wrongly."""
+    empty_hub("tsunghanwu/SESAME", release)
+    for _ in range(2):
+        with pytest.raises(SesameError, match=r"sesame-7b: it failed its self-check.*cup"):
+            load_engine("sesame-7b", device="cpu", tower=str(release.parent / "clip"))
+
+
+def test_the_hub_models_that_the_shipped_weights_rely_on_are_pinned():
+    for model in ("small", "small-lmm", "sesame-small"):
+        assert {len(revision_of(name)) for name in resolve(model).hub_models()} == {40}
+
+
+def test_a_stock_cascade_needs_only_its_own_parts(tmp_path):
+    (tmp_path / "a.yaml").write_text("engine: cascade\ngrounder: stock\ngrounding_model: a/b")
+    assert resolve(str(tmp_path / "a.yaml")).hub_models() == ["facebook/sam-vit-base", "a/b"]
 
 
 def test_a_misspelt_model_or_option_is_named():

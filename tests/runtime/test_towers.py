@@ -1,5 +1,7 @@
 """Towers under ONNX Runtime, and the export that TensorRT reads."""
 
+import os
+
 import onnx
 import pytest
 import torch
@@ -11,8 +13,9 @@ from sesame_ros.models.regions.appearance import AppearanceEncoder
 from sesame_ros.models.regions.detectors import Detector
 from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.runtime import graphs
+from sesame_ros.runtime.cache import cache_folder
 from sesame_ros.runtime.device import Runtime
-from sesame_ros.runtime.towers import Plan, Tower, cache_folder, start
+from sesame_ros.runtime.towers import Plan, Tower, start
 
 CPU = Runtime.choose("cpu", "float32")
 ONNX = CPU.with_backend("onnxruntime")
@@ -85,11 +88,20 @@ def test_a_graph_that_deviates_is_refused_and_not_kept(plan, tmp_path):
     assert not list((tmp_path / "cache/sesame_ros").iterdir())
 
 
-def test_a_damaged_graph_is_named(plan):
-    start(plan(), ONNX)
-    cached().write_bytes(b"cut short")
-    with pytest.raises(SesameError, match=r"mixer-\w+\.onnx; delete it"):
-        start(plan(), ONNX)
+@pytest.mark.parametrize("suffix", ["", ".data", ".xxh3"])
+@pytest.mark.parametrize("damage", ["zeros", "cut", "gone"])
+def test_a_damaged_graph_is_made_again(plan, suffix, damage, caplog):
+    [before] = start(plan(), ONNX)(tokens(3))
+    file = cached().with_name(cached().name + suffix)
+    stat = file.stat()
+    os.truncate(file, stat.st_size // 2)
+    if damage == "zeros":
+        os.truncate(file, stat.st_size)
+    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    if damage == "gone":
+        file.unlink()
+    assert torch.equal(start(plan(), ONNX)(tokens(3))[0], before)
+    assert caplog.text.count("Preparing the mixer") == 2
 
 
 def test_onnx_runtime_is_the_default_only_where_it_keeps_the_precision_asked_for():

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from sesame_ros.errors import DataError
+from sesame_ros.migrations.checkpoint import upgrade
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
 from sesame_training.recipe import SesameRecipe
 from sesame_training.student import Student
@@ -45,18 +46,16 @@ def restore(out: Path, recipe: SesameRecipe, student: Student, optimiser: Any) -
         return 0
     state: dict[str, Any] = open_shard(path)
     check_version(path, state.get("format_version"), FORMAT_VERSION)
-    # `auto` means another precision on another machine. Version 0.2 did not record which.
-    if (began := state.get("precision", _precision(student))) != _precision(student):
+    state = upgrade(state, now := asdict(recipe), _precision(student))
+    if (began := state["precision"]) != _precision(student):  # `auto` differs between machines
         raise DataError(
             f"{out} holds a run with another precision, {began}, and this one is in "
             f"{_precision(student)}: resume it as it began, or choose another --out"
         )
-    now, validation = asdict(recipe), state["recipe"]["validation"]
-    state["recipe"]["base"].setdefault("detector", recipe.base.detector)  # 0.2 had none
     changed = [
         k for k, v in state["recipe"].items() if now.get(k) != v and k not in _FREE_TO_CHANGE
     ]
-    if validation.get("hold_out") not in (None, recipe.validation.hold_out):
+    if state["recipe"]["validation"]["hold_out"] != recipe.validation.hold_out:
         changed.append("validation.hold_out")  # other photos would have been trained on
     if changed:
         raise DataError(

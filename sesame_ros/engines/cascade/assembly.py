@@ -14,7 +14,6 @@ from sesame_ros.engines.cascade.keys import CascadeKeys
 from sesame_ros.engines.cascade.zooming import ZoomingDrawer
 from sesame_ros.engines.parts import Drawer, Grounder
 from sesame_ros.engines.registry import lookup
-from sesame_ros.errors import SesameError
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer import model as namer
 from sesame_ros.models.namer.taught import TaughtObjects
@@ -31,12 +30,9 @@ if TYPE_CHECKING:  # SAM 1 takes seconds to import, and small does not use it
 def assemble(name: str, preset: CascadeKeys, options: Options, runtime: Runtime) -> CascadeEngine:
     speaker = preset.speaker or ("lmm" if preset.lmm else "")
     roles = {"grounder": preset.grounder, "drawer": preset.drawer, "speaker": speaker}
-    if options.objects and preset.grounder == "stock":
-        raise SesameError("a stock grounder cannot use taught objects: use small")
     loaders = {role: lookup(role, part) for role, part in roles.items() if part}
-    # A matcher from before the namer keeps the arithmetic that it was calibrated in, and another
-    # detector may not export.
-    stays_in_torch = preset.grounder == "trained" and (preset.detector or not _has_namer(preset))
+    # Another detector may not export.
+    stays_in_torch = preset.backend == "torch" or (preset.uses_matcher and preset.detector)
     if options.backend != "auto" or not stays_in_torch:
         runtime = runtime.with_backend(options.backend, options.precision)
     # The drawer first: building a TensorRT engine wants the GPU to itself.
@@ -46,10 +42,6 @@ def assemble(name: str, preset: CascadeKeys, options: Options, runtime: Runtime)
     return CascadeEngine(name, runtime, grounder, drawer, talker, preset.blend)
 
 
-def _has_namer(preset: CascadeKeys) -> bool:
-    return Path(preset.matcher, namer.MANIFEST).exists()
-
-
 def _encoders(preset: CascadeKeys, matcher: Matcher, runtime: Runtime) -> RegionEncoders:
     detector = preset.detector or matcher.encoders.detector
     return RegionEncoders(replace(matcher.encoders, detector=detector), runtime)
@@ -57,7 +49,7 @@ def _encoders(preset: CascadeKeys, matcher: Matcher, runtime: Runtime) -> Region
 
 def image_towers(preset: CascadeKeys, runtime: Runtime) -> list[Plan]:
     """Those of the trained grounder."""
-    if preset.grounder != "trained":
+    if not preset.uses_matcher:
         return []
     encoders = _encoders(preset, Matcher.load(Path(preset.matcher)), runtime)
     return [encoders.detector.plan, encoders.open_detector.plan, encoders.appearance.plan]
@@ -66,19 +58,19 @@ def image_towers(preset: CascadeKeys, runtime: Runtime) -> list[Plan]:
 def trained_grounder(preset: CascadeKeys, options: Options, runtime: Runtime) -> Grounder:
     folder = Path(preset.matcher)
     objects = read_objects(Path(options.objects).expanduser()) if options.objects else []
-    has_namer = _has_namer(preset)
-    if objects and not has_namer:
-        raise SesameError(f"{folder} has no namer, which taught objects need: train it again")
     matcher = Matcher.load(folder)
     encoders = _encoders(preset, matcher, runtime)
-    if not has_namer:
-        return Finder(encoders, matcher)
     grounder = TrainedGrounder(encoders, matcher, namer.Namer.load(folder))
     if objects:
         grounder.nouns.taught = TaughtObjects(
             {each.name: each.views for each in objects}, grounder.clue_finder, runtime
         )
     return grounder
+
+
+def matcher_grounder(preset: CascadeKeys, options: Options, runtime: Runtime) -> Grounder:
+    matcher = Matcher.load(Path(preset.matcher))
+    return Finder(_encoders(preset, matcher, runtime), matcher)
 
 
 def pretrained_sam(preset: CascadeKeys, runtime: Runtime) -> Sam | Sam2Drawer:

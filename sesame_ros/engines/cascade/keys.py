@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass
@@ -19,9 +20,14 @@ class CascadeKeys:
     speaker: str = ""  # empty: lmm if that key is given, else none
     grounding_model: str = ""  # for the grounder stock, or a plugin
     grounding_threshold: float = 0.3  # its score that means a presence of one half
+    backend: Literal["auto", "torch"] = "auto"  # what the option backend means by auto
 
     def __post_init__(self) -> None:
         if not 0 < self.grounding_threshold < 1:
             raise ValueError("grounding_threshold must be between 0 and 1")
         if len(self.blend) != 3:
             raise ValueError("blend takes three numbers: for the matcher, the LMM, and a shift")
+
+    @property
+    def uses_matcher(self) -> bool:
+        return self.grounder in ("trained", "matcher")

@@ -30,8 +30,9 @@ _MAX_SIDE = 1024  # Qwen-VL's token count grows with the frame
 def _refuse_unsupported(name: object, config: Any) -> None:
     """Our decoding gives each layer one mask and one cache. Other designs would answer wrongly."""
     layers = set(getattr(config.get_text_config(), "layer_types", None) or ()) - {"full_attention"}
-    has_deepstack = any(key.startswith("deepstack") and each for key, each in vars(config).items())
-    if layers or has_deepstack:
+    keys = vars(config) | vars(getattr(config, "vision_config", config))
+    has_deepstack = any(key.startswith("deepstack") and each for key, each in keys.items())
+    if layers or (has_deepstack and not config.model_type.startswith("qwen3_vl")):
         feature = f"{' and '.join(sorted(layers))} layers" if layers else "DeepStack features"
         raise SesameError(
             f"{name} is not supported, because of the {feature} of {config.model_type}: "

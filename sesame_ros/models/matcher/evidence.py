@@ -13,12 +13,12 @@ from typing import NamedTuple
 import torch
 
 from sesame_ros.language.expression import COLOURS, Expression
-from sesame_ros.models.matcher.reading import FIRST_LISTS, Reading, WordLists
+from sesame_ros.models.matcher.reading import WORD_LISTS, Reading, WordLists
 from sesame_ros.models.regions.boxes import box_area, box_iou
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 
 MAX_WORDS = 24
-GRAMMAR = FIRST_LISTS.tokens
+GRAMMAR = WORD_LISTS.tokens
 
 
 class PhraseScores(NamedTuple):
@@ -85,7 +85,7 @@ class Lexicon:
     open_vectors: torch.Tensor
     appearance_vectors: torch.Tensor
     mean_crop: torch.Tensor
-    lists: WordLists = FIRST_LISTS
+    lists: WordLists = WORD_LISTS
 
     def read(self, expression: Expression) -> Reading:
         return Reading(expression.words[:MAX_WORDS], self.lists)

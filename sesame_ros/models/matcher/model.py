@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
+from sesame_ros.migrations.matcher import upgrade
 from sesame_ros.models.matcher.evidence import (
     GRAMMAR,
     LAYOUT,
@@ -19,14 +20,15 @@ from sesame_ros.models.matcher.evidence import (
     Evidence,
     Lexicon,
 )
-from sesame_ros.models.matcher.reading import FIRST_LISTS, WordLists
+from sesame_ros.models.matcher.reading import WordLists
 from sesame_ros.models.matcher.untaught import NounJudge
 from sesame_ros.models.regions.boxes import box_area
 from sesame_ros.models.regions.encoders import EncoderConfig
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
+from sesame_ros.runtime.files import replacing_in
 from sesame_ros.runtime.hub import read_json
 
-FORMAT_VERSION = 2  # 1 had no word lists, and no namer beside it
+FORMAT_VERSION = 2
 MANIFEST, WEIGHTS = "matcher.json", "matcher.safetensors"
 _NEVER = -1e4
 _RELATIONS = 7
@@ -149,9 +151,7 @@ class Matcher:
         return Judgement(*(logits[0] for logits in self.judge_batch(batch([evidence]))))
 
     def save(self, folder: Path, **notes: Any) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         halves = {name: getattr(self.lexicon, name).half().contiguous() for name in _VECTORS}
-        save_file({**self.judges.state_dict(), **halves}, folder / WEIGHTS)
         manifest = {
             "format_version": FORMAT_VERSION,
             "encoders": asdict(self.encoders),
@@ -163,14 +163,17 @@ class Matcher:
             "lexicon": "|".join(self.lexicon.words),
             "word_lists": self.lexicon.lists.text,
         }
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+        with replacing_in(folder, last=MANIFEST) as new:
+            save_file({**self.judges.state_dict(), **halves}, new / WEIGHTS)
+            (new / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> Matcher:
         manifest, tensors = read_json(folder / MANIFEST), open_shard(folder / WEIGHTS)
         check_version(folder, manifest.get("format_version"), FORMAT_VERSION)
+        manifest = upgrade(manifest)
         vectors = {name: tensors.pop(name).float() for name in _VECTORS}
-        lists = WordLists(manifest.get("word_lists", FIRST_LISTS.text))
+        lists = WordLists(manifest["word_lists"])
         lexicon = Lexicon(manifest["lexicon"].split("|"), **vectors, lists=lists)
         judges = nn.ModuleList(
             Judge(len(lexicon.mean_crop), tokens=len(lists.tokens))

@@ -44,15 +44,15 @@ class WordLists:
         return self.tokens.index("<colour>" if word in self.colour_of else "<word>")
 
 
-# Folders of format 1 stored no lists, and were trained with these. So never edit that file.
-FIRST_LISTS = WordLists(Path(__file__).with_name("words.txt").read_text("utf-8"))
+# What a new matcher is trained with.
+WORD_LISTS = WordLists(Path(__file__).with_name("words.txt").read_text("utf-8"))
 
 
 @dataclass(frozen=True)
 class Reading(Expression):
     """An expression by a matcher's own grammar, which stays as it was when `Expression` learns."""
 
-    lists: WordLists = FIRST_LISTS
+    lists: WordLists = WORD_LISTS
 
     def is_place(self, word: str) -> bool:
         return word in self.lists.place_of

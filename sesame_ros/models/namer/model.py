@@ -14,6 +14,7 @@ from torch import nn
 
 from sesame_ros.errors import SesameError
 from sesame_ros.language.vocabulary import Vocabulary
+from sesame_ros.migrations.namer import upgrade
 from sesame_ros.models.namer.clues import Clues, table
 from sesame_ros.models.namer.names import Names
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
@@ -87,7 +88,7 @@ class Namer:
     def load(cls, folder: Path) -> Namer:
         manifest = read_json(folder / MANIFEST)
         check_version(folder / MANIFEST, manifest.get("format_version"), FORMAT_VERSION)
-        tensors = open_shard(folder / WEIGHTS)
+        manifest, tensors = upgrade(manifest, open_shard(folder / WEIGHTS))
         vocabulary = Vocabulary((folder / NAMES).read_text("utf-8"))
         rows = {name: row for row, name in enumerate(manifest["names"].split("|"))}
         if unknown := set(vocabulary.names) - rows.keys():

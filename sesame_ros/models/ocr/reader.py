@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from sesame_ros.runtime.onnx_runtime import import_onnxruntime
 from sesame_ros.runtime.pixels import resize
 
 SIDE = 320  # of the enlarged crop's longer edge
@@ -23,6 +24,7 @@ class PrintReader:
 
     @cached_property
     def _ocr(self) -> Any:
+        import_onnxruntime()
         from rapidocr import RapidOCR
 
         return RapidOCR(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-import tempfile
+import shutil
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +12,7 @@ import torch
 
 from sesame_ros.errors import SesameError
 from sesame_ros.models.sam.model import Sam, SamImage
+from sesame_ros.runtime.files import replacing
 from sesame_ros.runtime.graphs import OPSET, session
 from sesame_ros.vision.samples import COFFEE
 
@@ -34,10 +35,10 @@ def export_encoder(
 
     encoder = copy.deepcopy(sam.image_encoder).to(torch.float16 if half else torch.float32)
     size = sum(each.nbytes for each in encoder.parameters())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, warnings.catch_warnings():
+    with replacing(path) as partial, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of shapes becoming constants, which is intended
-        traced = str(Path(scratch) / "traced.onnx")
+        (scratch := partial.with_name("traced")).mkdir()  # past 2 GB, each tensor gets a file
+        traced = str(scratch / "encoder.onnx")
         pixels = torch.zeros(1, 3, sam.size, sam.size, device=sam.device)
         torch.onnx.export(
             encoder,
@@ -49,8 +50,9 @@ def export_encoder(
             dynamo=False,
         )
         graph = onnx.load(traced)
-    (data := path.with_name(f"{path.name}.data")).unlink(missing_ok=True)  # onnx would append to it
-    onnx.save(graph, path, save_as_external_data=size > max_inline_bytes, location=data.name)
+        shutil.rmtree(scratch)
+        is_large = size > max_inline_bytes
+        onnx.save(graph, partial, save_as_external_data=is_large, location=f"{partial.name}.data")
 
 
 def onnx_runtime_encoder(path: Path) -> Encoder:

@@ -48,8 +48,10 @@ def _halve(tokens: torch.Tensor) -> torch.Tensor:
 def _block(block: Any, tokens: torch.Tensor) -> torch.Tensor:
     normed, side = block.layer_norm1(tokens), tokens.shape[1]
     window = block.window_size or side
-    count, heads = side // window, block.attn.num_attention_heads
-    windows = normed.reshape(count, window, count, window, -1).transpose(1, 2)
+    count, heads = -(-side // window), block.attn.num_attention_heads
+    extra = count * window - side  # only hiera-large has windows that do not tile the picture
+    padded = functional.pad(normed, (0, 0, 0, extra, 0, extra)) if extra else normed
+    windows = padded.reshape(count, window, count, window, -1).transpose(1, 2)
     query, key, value = block.attn.qkv(windows.reshape(count**2, window, window, -1)).chunk(3, -1)
     if block.query_stride:  # the first block of a stage
         tokens, query = _halve(block.proj(normed)), _halve(query)
@@ -61,5 +63,8 @@ def _block(block: Any, tokens: torch.Tensor) -> torch.Tensor:
         )
     )
     joined = attended.transpose(1, 2).reshape(count, count, window, window, width).transpose(1, 2)
+    if extra:
+        side = tokens.shape[1]
+        joined = joined.reshape(1, count * window, count * window, width)[:, :side, :side]
     tokens = tokens + block.attn.proj(joined.reshape(tokens.shape))
     return tokens + block.mlp(block.layer_norm2(tokens))

@@ -17,7 +17,7 @@ from sesame_ros.models.sam2.memory import Memory, MemoryAttention
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import load_pretrained
 
-SIDE_STEP = 224  # the encoder's attention windows tile a multiple of this with no padding
+SIDE_STEP = 224  # the encoder's attention windows tile a multiple of this, but for hiera-large's
 _SURE = 10.0  # the logit that SAM 2 gives to a mask that is known
 
 

@@ -10,6 +10,7 @@ from sesame_ros.models.lmm.hub_lmm import HubLmm
 from sesame_ros.models.sesame import trained
 from sesame_ros.models.sesame.release import save_release
 from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.files import replacing_in
 from sesame_ros.runtime.hub import fetch
 
 _LMM = "lmm"
@@ -17,16 +18,17 @@ _LMM = "lmm"
 
 def merge(folder: Path, out: Path, precision: str = "float32") -> None:
     """`out` works as a model without peft. Its `lmm/` is in the base model's own format."""
-    if out.exists() and any(out.iterdir()):
+    if out.exists() and any(out.glob("[!.]*")):
         raise SesameError(f"{out} is not empty: choose another --out")
     base, manifest = trained.read_manifest(folder)
     model = trained.load_trained(folder, Runtime.choose("cpu", precision))
-    if isinstance(model.lmm, HubLmm):
-        model.lmm.model.save_pretrained(out / _LMM)
-        model.lmm.processor.save_pretrained(out / _LMM)
-    else:
-        save_release(model, fetch(base.lmm), base.tower, out / _LMM)
     state, outside = model.state_dict(), ("projection.", "sam.", "lmm.new_token.")
     heads = {name: state[name] for name in manifest["heads"] if name.startswith(outside)}
-    notes = {key: manifest[key] for key in ("manner", "recipe", "scores")}
-    trained.save_trained(out, replace(base, lmm=_LMM), heads, None, **notes)
+    notes = {key: manifest[key] for key in ("manner", "recipe", "scores", "uses_deepstack")}
+    with replacing_in(out, last=trained.MANIFEST) as new:
+        if isinstance(model.lmm, HubLmm):
+            model.lmm.model.save_pretrained(new / _LMM)
+            model.lmm.processor.save_pretrained(new / _LMM)
+        else:
+            save_release(model, fetch(base.lmm), base.tower, new / _LMM)
+        trained.save_trained(new, replace(base, lmm=_LMM), heads, None, **notes)

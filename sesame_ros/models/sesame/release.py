@@ -65,12 +65,17 @@ def build_empty(
         return Sesame(lmm, TokenProjection(config["hidden_size"]), Sam(sam_shapes))
 
 
-def find_tower(folder: Path, override: str = "") -> Path:
+def tower_name(folder: Path) -> str:
+    """The folder or hub id of the release's CLIP."""
     config = read_json(folder / "config.json")
-    name = override or config.get("vision_tower") or config.get("mm_vision_tower", "")
-    beside = folder / name
+    name = config.get("vision_tower") or config.get("mm_vision_tower", "")
+    return str(folder / name) if name and (folder / name).is_dir() else name
+
+
+def find_tower(folder: Path, override: str = "") -> Path:
+    name = override or tower_name(folder)
     try:
-        return beside if name and not override and beside.is_dir() else fetch(name)
+        return fetch(name)
     except SesameError as error:
         raise SesameError(
             f"the vision tower {name!r} of {folder} is missing: {error}. "

@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import save_file
 
 from sesame_ros.errors import SesameError
+from sesame_ros.migrations.trained_sesame import upgrade
 from sesame_ros.models.lmm.hub_lmm import HubLmm
 from sesame_ros.models.regions.detectors import Detector
 from sesame_ros.models.sam.model import Sam
@@ -18,10 +19,11 @@ from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
 from sesame_ros.models.sesame.choice import DETECTOR_SIZE, ChoiceProjection
 from sesame_ros.models.sesame.model import Sesame
 from sesame_ros.models.sesame.projections import BoxProjection, TokenProjection
-from sesame_ros.models.sesame.release import is_release, load_release, load_release_sam
+from sesame_ros.models.sesame.release import is_release, load_release, load_release_sam, tower_name
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
 from sesame_ros.runtime.device import Runtime
-from sesame_ros.runtime.hub import fetch, read_json
+from sesame_ros.runtime.files import replacing_in
+from sesame_ros.runtime.hub import cached, fetch, is_hub_id, read_json
 
 FORMAT_VERSION = 2
 MANIFEST, HEADS, ADAPTER = "sesame.json", "heads.safetensors", "adapter"
@@ -65,6 +67,7 @@ def build(base: Base, runtime: Runtime, bits: int = 0) -> Sesame:
 def read_manifest(folder: Path) -> tuple[Base, dict[str, Any]]:
     manifest = read_json(folder / MANIFEST)
     check_version(folder, manifest.get("format_version"), FORMAT_VERSION)
+    manifest = upgrade(manifest)
     base = Base(**manifest["base"])
     if (folder / base.lmm).is_dir():  # a merged model keeps its LMM inside
         base.lmm = str((folder / base.lmm).resolve())
@@ -103,6 +106,8 @@ def load_trained(folder: Path, runtime: Runtime, bits: int = 0, tower: str = "")
     base, manifest = read_manifest(folder)
     base.tower = tower or base.tower
     model = build(base, runtime, bits)
+    if isinstance(model.lmm, HubLmm):
+        model.lmm.uses_deepstack = manifest["uses_deepstack"]
     load_heads(model, folder)
     if manifest["has_adapter"]:
         adapted = load_adapter(model, folder)
@@ -115,20 +120,34 @@ def save_trained(
     folder: Path, base: Base, heads: dict[str, torch.Tensor], adapted: Any, **notes: Any
 ) -> None:
     """`notes`, such as the recipe and the scores, go into the manifest."""
-    folder.mkdir(parents=True, exist_ok=True)
-    save_file({name: each.detach().cpu().clone() for name, each in heads.items()}, folder / HEADS)
-    if adapted is not None:
-        adapted.peft_config["default"].base_model_name_or_path = base.lmm
-        adapted.save_pretrained(folder / ADAPTER, save_embedding_layers=False)
-        (folder / ADAPTER / "README.md").unlink(missing_ok=True)  # peft's blank model card
     manifest = {
         "format_version": FORMAT_VERSION,
         "base": asdict(base),
         "has_adapter": adapted is not None,
+        "uses_deepstack": True,
         **notes,
         "heads": sorted(heads),
     }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+    with replacing_in(folder, last=MANIFEST) as new:
+        save_file({name: each.detach().cpu().clone() for name, each in heads.items()}, new / HEADS)
+        if adapted is not None:
+            adapted.peft_config["default"].base_model_name_or_path = base.lmm
+            adapted.save_pretrained(new / ADAPTER, save_embedding_layers=False)
+            (new / ADAPTER / "README.md").unlink(missing_ok=True)  # peft's blank model card
+        (new / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def hub_parts(checkpoint: str, tower: str = "") -> list[str]:
+    """The models that a training output or a release is built on, if it is on this machine."""
+    folder = cached(checkpoint) if is_hub_id(checkpoint) else Path(checkpoint).expanduser()
+    if folder and is_release(folder):
+        return [tower or tower_name(folder)]
+    if not folder or not (folder / MANIFEST).exists():
+        return []
+    base, _ = read_manifest(folder)
+    if of_a_release := hub_parts(base.lmm, base.tower):
+        return [base.lmm, *of_a_release]
+    return [base.lmm, base.sam, *[base.detector] * (base.projection == "choice")]
 
 
 def load_base_sam(checkpoint: str, runtime: Runtime) -> Sam | Sam2Drawer:

@@ -16,7 +16,7 @@ from sesame_ros.data import datasets
 from sesame_ros.engines.presets import locate
 from sesame_ros.models.matcher.evidence import Lexicon, gather
 from sesame_ros.models.matcher.model import MANIFEST, Matcher
-from sesame_ros.models.matcher.reading import FIRST_LISTS
+from sesame_ros.models.matcher.reading import WORD_LISTS
 from sesame_ros.models.namer.model import MANIFEST as NAMER
 from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
@@ -79,7 +79,7 @@ def make_lexicon(
     )
     common = [word for word, _ in counts.most_common(size)]
     words = list(
-        dict.fromkeys([*FIRST_LISTS.colour_of, "object", *encoders.detector.labels, *common])
+        dict.fromkeys([*WORD_LISTS.colour_of, "object", *encoders.detector.labels, *common])
     )
     crops = torch.stack([vector for frame in frames for vector, _ in frame.looks.values()])
     return Lexicon(

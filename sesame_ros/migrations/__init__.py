@@ -1,0 +1,1 @@
+"""Older stored formats, read as today's."""
