@@ -48,8 +48,7 @@ def denies(answer: Answer) -> bool:
 def reconcile(centre: Answer, whole: Answer) -> Answer:
     """The answer, given a denial from the centre square and a second look at the whole frame."""
     if denies(whole) or whole.outcome is Outcome.REPLY:
-        is_less_sure = whole.outcome is Outcome.UNCERTAIN and whole.presence > centre.presence
-        return whole if is_less_sure else centre
+        return centre
     at_the_sides = [
         each for each in whole.instances if centre_square(each.mask).sum() < 0.9 * each.mask.sum()
     ]
