@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, help="use this dataset's photos and queries, not the samples"
     )
-    parser.add_argument("--split", default="val")
+    parser.add_argument("--split", default="")
     parser.add_argument(
         "--random-7b",
         action="store_true",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 from pathlib import Path
 
 from sesame_ros.cli.flags import add_endpoint_flags, add_model_flags, model_options, positive
@@ -47,16 +48,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     semantic = job(
         "semantic",
         "class names, present and absent",
-        "a COCO-format file, or a folder of label maps",
+        "a COCO-format file, a labelling tool's export, or a folder of label maps",
     )
-    semantic.add_argument("--photos", type=Path, required=True)
+    semantic.add_argument("--photos", type=Path, help="default: SOURCE, or a file's folder")
     semantic.add_argument(
         "--classes",
         type=Path,
-        help="for label maps: a name a line, 'value: name', or CVAT's or Roboflow's list",
+        help="for label maps: the list of their classes, with values or colours or in order",
     )
     semantic.add_argument(
-        "--first-value", type=int, default=0, help="the pixel value of the first name"
+        "--first-value", type=int, help="the pixel value of the first name; default 0"
     )
     semantic.add_argument("--split", default="train")
     for each in (unrelated, semantic):
@@ -76,12 +77,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from sesame_training.data import jobs
+    from sesame_ros.runtime.files import claiming
 
     if not args.source.exists():
         raise SesameError(f"{args.source} does not exist")
     if args.source.resolve() == args.out.resolve():
         raise SesameError("--out must not be the source")
+    is_folder = args.job != "remove-leaks" or args.source.is_dir()
+    with claiming(args.out) if is_folder else nullcontext():
+        print(json.dumps(_counts(args), indent=2))
+
+
+def _counts(args: Namespace) -> dict[str, int]:
+    from sesame_training.data import jobs
+
     if args.job == "label":
         from sesame_training.data import labelling
 
@@ -92,7 +101,7 @@ def run(args: Namespace) -> None:
     elif args.job == "semantic":
         counts = jobs.semantic(
             args.source,
-            args.photos,
+            args.photos or (args.source if args.source.is_dir() else args.source.parent),
             args.classes,
             args.first_value,
             args.out,
@@ -112,4 +121,4 @@ def run(args: Namespace) -> None:
             counts = written.reason_seg(args.source, args.out, llm, args.seed)
         else:
             counts = written.false_premises(args.source, args.out, llm)
-    print(json.dumps(counts, indent=2))
+    return counts

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sesame_ros.options import Options
 
-DATASET_HELP = "a folder with photos and a queries.jsonl, a COCO export, or refer_seg/"
+DATASET_HELP = "a folder with a queries.jsonl, a COCO, YOLO, VOC or LabelMe export, or refer_seg/"
 
 
 def positive(text: str) -> int:
@@ -39,7 +39,7 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
         "--dataset", nargs="+", action="extend", default=[], metavar="NAME",
         help="default: every FP set that is there",
     )  # fmt: skip
-    parser.add_argument("--split", default="val")
+    parser.add_argument("--split", default="", help="default: val, else test or the only one")
     parser.add_argument(
         "--limit", type=positive, metavar="N", help="the first N queries, in photo order"
     )

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-NOT_THINGS = frozenset({"background", "unlabeled", "unlabelled", "void", "ignore"})
+NOT_THINGS = frozenset({"background", "bg", "unlabeled", "unlabelled", "void", "ignore", "ignored"})
 
 
 def spoken(name: str) -> str:

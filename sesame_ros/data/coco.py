@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,12 +17,11 @@ from sesame_ros.data.annotations import NoArea, read_object, turned
 from sesame_ros.data.class_names import NOT_THINGS, spoken_names
 from sesame_ros.data.photo_files import PhotoFinder
 from sesame_ros.data.samples import UNRELATED, AnyOf, LabelledObject, Sample
+from sesame_ros.data.splits import split_in
 from sesame_ros.errors import DataError
 from sesame_ros.vision.images import read_header
 
 log = logging.getLogger(__name__)
-_SPLITS = {"train": "train", "training": "train", "dev": "dev", "test": "test", "testing": "test"}
-_SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 _NOT_OBJECTS = ("captions_", "person_keypoints_", "image_info_", "panoptic_", "stuff_", "labels_")
 
 
@@ -57,41 +55,23 @@ def annotation_files(root: Path) -> dict[str, list[Path]]:
             continue
         content = path.read_bytes() if path.is_file() else b""
         if b'"images"' in content and (b'"annotations"' in content or b'"categories"' in content):
-            words = re.findall("[a-z]+", " ".join(parts).lower())
-            found[next((_SPLITS[word] for word in words if word in _SPLITS), "")].append(path)
+            found[split_in(path.relative_to(root))].append(path)
     return dict(found)
-
-
-def read_folder(root: Path, split: str | None = None) -> CocoExport:
-    """One split of the export in `root`, or with None, all of it.
-
-    An export that is not divided is read whole for any split, and `test` stands in for `val`.
-    """
-    if not (files := annotation_files(root)):
-        raise DataError(f"{root} holds no COCO export: no JSON file with images and annotations")
-    if split is None or len(files) == 1:
-        paths = [path for each in files.values() for path in each]
-    else:
-        wanted = _SPLITS.get(split.strip().lower(), split)
-        paths = files.get(wanted) or files.get("test" if wanted == "val" else wanted, [])
-    if not paths:
-        named = ", ".join(filter(None, files))
-        raise DataError(f"the COCO export in {root} has no split {split!r}; it has {named}")
-    exports = [read_file(path, root) for path in paths]
-    photos: dict[Path, CocoPhoto] = {}
-    for photo in (photo for export in exports for photo in export.photos):
-        if photos.setdefault(photo.path, photo) != photo:
-            raise DataError(
-                f"{photo.path} is labelled differently in {' and '.join(map(str, paths))}: keep one"
-            )
-    classes = dict.fromkeys(name for export in exports for name in export.classes)
-    return CocoExport(list(photos.values()), list(classes))
 
 
 def read_file(path: Path, photos: Path) -> CocoExport:
     """One annotation file, whose photos are somewhere under the folder `photos`."""
     try:
-        return _read(json.loads(path.read_bytes()), _finder(path, photos), path)
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise DataError(f"{path}: {error}") from error
+    return read_content(content, path, photos)
+
+
+def read_content(content: Any, path: Path, photos: Path) -> CocoExport:
+    """As `read_file`, for what was read from `path`."""
+    try:
+        return _read(content, _finder(path, photos), path)
     except (KeyError, TypeError, AttributeError) as error:
         raise DataError(f"{path} is not in COCO's format: no usable {error}") from error
     except (OSError, ValueError) as error:

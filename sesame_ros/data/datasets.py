@@ -1,4 +1,4 @@
-"""Any dataset folder as samples: the benchmark's layout, a queries.jsonl, or a COCO export."""
+"""Any dataset folder as samples: the benchmark's layout, a queries.jsonl, or a tool's export."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from sesame_ros.data import coco, queries
+from sesame_ros.data import coco, exports, queries
 from sesame_ros.data.samples import UNRELATED, CocoShape, PolygonShape, Sample, by_photo
 from sesame_ros.errors import DataError
 
@@ -60,10 +60,10 @@ def available(root: Path) -> dict[str, Path]:
     folders = {path.name: path for path in sorted(root.glob("refer_seg/*")) if refs_file(path)}
     if (reason_seg := root / "reason_seg" / REASON_SEG).is_dir():
         folders[REASON_SEG] = reason_seg
-    if not folders and not (queries.queries_file(root) or coco.annotation_files(root)):
+    if not folders and not (queries.queries_file(root) or exports.splits_of(root)):
         raise DataError(
-            f"{root} holds no dataset: expected {queries.FILE_NAME}, a COCO export, "
-            "refer_seg/NAME/ or reason_seg/"
+            f"{root} holds no dataset: expected {queries.FILE_NAME}, refer_seg/NAME/, "
+            f"reason_seg/, or labels in the format of {exports.FORMATS}"
         )
     return folders or {root.resolve().name: root}
 
@@ -81,12 +81,12 @@ def resolve_names(known: Collection[str], wanted: Sequence[str]) -> list[str]:
 
 
 def load(
-    root: Path, names: Sequence[str] = (), split: str = "val", limit: int | None = None
+    root: Path, names: Sequence[str] = (), split: str = "", limit: int | None = None
 ) -> list[Sample]:
     """Samples in photo order. With no names, those of every false-premise set under `root`.
 
-    `root` may also be one dataset: photos with a queries.jsonl, which has no splits, or a COCO
-    export, whose splits are as `coco.read_folder` finds them.
+    `root` may also be one dataset: photos with a queries.jsonl, which has no splits, or a labelling
+    tool's export. With no `split`, it is val, or for an export, as `choose_split` finds it.
     """
     folders = available(root)
     names = resolve_names(folders, names) or [
@@ -98,6 +98,7 @@ def load(
     for name in names:
         read = _read_reason_seg if name == REASON_SEG else _read_refs
         read = _read_own_photos if folders[name] == root else read
+        split = split if folders[name] == root else split or "val"
         try:
             samples += read(folders[name], split.strip().lower())
         except (KeyError, TypeError, IndexError) as error:
@@ -110,7 +111,9 @@ def load(
 def _read_own_photos(folder: Path, split: str) -> Iterator[Sample]:
     name = folder.resolve().name
     if not (path := queries.queries_file(folder)):
-        yield from coco.samples(coco.read_folder(folder, split), name)
+        yield from coco.samples(exports.read_folder(folder, split), name)
+    elif split not in ("", "train", "val"):  # the two that stand for all of it
+        raise DataError(f"{path} has no splits, so none named {split!r}: leave out --split")
     elif samples := list(queries.read_queries(path, name)):
         yield from samples
     else:

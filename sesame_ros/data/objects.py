@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from sesame_ros.data import coco
+from sesame_ros.data import exports
 from sesame_ros.errors import DataError, SesameError
 from sesame_ros.language.expression import Expression
 from sesame_ros.runtime.files import locked, replacing_in, write_text
@@ -150,9 +150,9 @@ def _manifest(listed: dict[str, list[str]]) -> str:
 
 
 def from_export(folder: Path, name: str = "") -> list[TaughtObject]:
-    """Each class of a COCO export, or the one named, from a few of its larger boxes."""
+    """Each class of an export, or the one named, from a few of its larger boxes."""
     marked = defaultdict(list)
-    for photo in coco.read_folder(folder).photos:
+    for photo in exports.read_folder(folder).photos:
         for thing in photo.objects:
             if min(thing.box[2:]) >= MIN_SIDE:
                 marked[thing.name].append((photo.path, thing.box))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -14,13 +15,26 @@ from sesame_ros.errors import DataError
 from sesame_ros.vision.images import PHOTO_SUFFIXES
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def visible_files(root: Path, depth: float = math.inf) -> Iterator[Path]:
+    """Those at most `depth` folders down, in order. Links are followed, but not in circles."""
+    seen = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        is_last = len(Path(folder).parts) - len(root.parts) >= depth
+        subfolders[:] = [] if is_last else sorted(it for it in subfolders if it[0] != ".")
+        yield from (Path(folder, name) for name in sorted(names) if name[0] != ".")
 
 
 def _shared_ending(one: Path, other: Path) -> int:
     pairs = zip(reversed(one.parts), reversed(other.parts), strict=False)
-    return len(list(takewhile(lambda pair: _plain(pair[0]) == _plain(pair[1]), pairs)))
+    return len(list(takewhile(lambda pair: plain(pair[0]) == plain(pair[1]), pairs)))
 
 
 class PhotoFinder:
@@ -32,16 +46,10 @@ class PhotoFinder:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
-        found, seen = defaultdict(list), set()
-        for folder, subfolders, names in os.walk(self._root, followlinks=True):
-            if (real := os.path.realpath(folder)) in seen:
-                subfolders.clear()
-                continue
-            seen.add(real)
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            for name in sorted(names):
-                if name.lower().endswith(PHOTO_SUFFIXES):
-                    found[_plain(name)].append(Path(folder, name))
+        found = defaultdict(list)
+        for path in visible_files(self._root):
+            if path.name.lower().endswith(PHOTO_SUFFIXES):
+                found[plain(path.name)].append(path)
         return found
 
     def find(self, name: str) -> Path:
@@ -62,7 +70,7 @@ class PhotoFinder:
         def fit(path: Path) -> tuple[int, list[bool]]:
             return _shared_ending(path, written), [path.is_relative_to(f) for f in self._likely]
 
-        named = sorted(self._by_name.get(_plain(written.name), []), key=fit, reverse=True)
+        named = sorted(self._by_name.get(plain(written.name), []), key=fit, reverse=True)
         if len(named) > 1 and fit(named[0]) == fit(named[1]):
             raise DataError(f"the photo {written} could be {named[0]} or {named[1]}")
         return named[0] if named else self._root / written

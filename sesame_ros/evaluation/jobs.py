@@ -37,7 +37,7 @@ class EvalJob:
     out: Path
     options: Options
     datasets: Sequence[str] = ()
-    split: str = "val"
+    split: str = ""
     limit: int | None = None
 
     @cached_property
@@ -123,7 +123,9 @@ class EvalJob:
             self.options = replace(self.options, device=str(state.device))
         with state.main_process_first():
             settings = {"model": "recorded"} if recorded else self._model_settings()
-            files = self._claim(**settings, split=self.split, shuffle_photos=shuffle_photos)
+            files = self._claim(
+                **settings, split=self.split or "val", shuffle_photos=shuffle_photos
+            )
         if swap_seg and not isinstance(self.engine, SesameEngine):
             raise DataError(
                 f"--swap-seg needs a SESAME model, and {self.options.model} writes no [SEG]"

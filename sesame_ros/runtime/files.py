@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -60,8 +61,8 @@ def replacing_in(folder: Path, last: str) -> Iterator[Path]:
         try:
             scratch.mkdir()
             yield scratch
-            written = [each for each in scratch.rglob("*") if each.is_file()]
-            for each in written:
+            written = [each for each in scratch.rglob("*") if each.is_file() or each.is_symlink()]
+            for each in filterfalse(Path.is_symlink, written):
                 _sync(each)
             for each in sorted(written, key=lambda each: each == scratch / last):
                 _move(each, folder / each.relative_to(scratch))
@@ -72,6 +73,19 @@ def replacing_in(folder: Path, last: str) -> Iterator[Path]:
             raise
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def claiming(folder: Path) -> Iterator[None]:
+    """For a long job that fills a folder bit by bit: a second one is refused while it runs."""
+    is_new = not folder.exists()
+    try:
+        with locked(folder / "job", wait=False):
+            yield
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # only if the job left it empty
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -85,7 +99,7 @@ def write_text(path: Path, text: str) -> None:
 
 def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    if target.is_file():
+    if target.is_file() and not source.is_symlink():
         shutil.copymode(target, source)
     source.replace(target)
 

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from sesame_ros.answer import Outcome
 from sesame_ros.data.video import write_video
 from sesame_ros.errors import DataError
-from sesame_ros.runtime.files import locked, replacing_in
+from sesame_ros.runtime.files import claiming, replacing_in
 from sesame_ros.tracking.footage import Footage
 from sesame_ros.tracking.frames import fitted
 from sesame_ros.tracking.playback import Result
@@ -62,7 +62,7 @@ def read_log(folder: Path) -> list[dict[str, Any]]:
 @contextmanager
 def replacing_run(folder: Path) -> Iterator[Path]:
     """Yields where to record. An earlier run stays whole until this one is, and then all goes."""
-    with locked(folder / LOG, wait=False):
+    with claiming(folder):
         earlier = _earlier_masks(folder)
         with replacing_in(folder, last=LOG) as new:
             (new / MASKS).mkdir()

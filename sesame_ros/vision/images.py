@@ -79,7 +79,8 @@ def _bits_in_use(pixels: np.ndarray) -> int:
 
 
 @contextmanager
-def _opened(source: str | Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
+def opened_image(source: str | Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
+    """Pillow's image. Whatever goes wrong with it in the block is an error that names it."""
     try:
         with Image.open(source) as opened:
             yield opened
@@ -106,7 +107,7 @@ def read_image(
     source: str | Path | BinaryIO, max_megapixels: float = MAX_MEGAPIXELS, upright: bool = True
 ) -> np.ndarray:
     """Decode to (height, width, 3) uint8 RGB. `upright` applies the EXIF rotation."""
-    with _opened(source) as opened:
+    with opened_image(source) as opened:
         check_frame(*opened.size, max_megapixels)
         image = _deep_colour(opened) or opened
         image = ImageOps.exif_transpose(image) if upright else image
@@ -120,7 +121,7 @@ def read_image(
 
 def read_header(path: Path) -> tuple[int, int, int]:
     """The width and height that `read_image` will give, and the EXIF orientation (1: as stored)."""
-    with _opened(path) as opened:
+    with opened_image(path) as opened:
         if opened.format == "PNG" and "exif" not in opened.info:  # asking would decode it all
             return *opened.size, 1
         orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)

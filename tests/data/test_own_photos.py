@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from sesame_ros.answer import Query
-from sesame_ros.data import coco, datasets
+from sesame_ros.data import datasets, exports
 from sesame_ros.data.annotations import read_object
 from sesame_ros.data.class_names import spoken_names
 from sesame_ros.data.samples import encode_mask
@@ -67,9 +67,22 @@ def test_splits_keep_to_their_own_photos(tmp_path):
         export(tmp_path / split / "_annotations.coco.json")
     for asked, folder in [("val", "valid"), ("Train", "train")]:
         assert datasets.load(tmp_path, split=asked)[0].photo.parent.name == folder
-    assert len(coco.read_folder(tmp_path).photos) == 2
+    assert len(exports.read_folder(tmp_path).photos) == 2
     with pytest.raises(DataError, match="no split 'test'; it has train, val"):
         datasets.load(tmp_path, split="test")
+
+
+@pytest.mark.parametrize(
+    ("folder", "asked", "held"),
+    [("train", "val", "train"), ("train", "tset", "train"), ("test", "val", "test"),
+     ("valid", "train", "val"), (".", "test", "none")],
+)  # fmt: skip
+def test_no_split_stands_in_for_one_that_is_asked_for(tmp_path, folder, asked, held):
+    photo(tmp_path / folder / "a.jpg")
+    export(tmp_path / folder / "_annotations.coco.json")
+    with pytest.raises(DataError, match=f"no split '{asked}'; it has {held}"):
+        datasets.load(tmp_path, split=asked)
+    assert len(datasets.load(tmp_path)) == 2
 
 
 @pytest.mark.parametrize(
@@ -86,7 +99,7 @@ def test_splits_keep_to_their_own_photos(tmp_path):
 def test_masks_as_tools_write_them(tmp_path, changes):
     white = read_image(photo(tmp_path / "a.jpg"))[..., 0] > 127
     export(tmp_path / "labels.json", annotation=changes)
-    [labelled] = coco.read_folder(tmp_path).photos[0].objects
+    [labelled] = exports.read_folder(tmp_path).photos[0].objects
     assert labelled.box == tuple(BOX)
     assert np.array_equal(labelled.mask(100, 200), white)
 
@@ -211,4 +224,4 @@ def test_a_referring_dataset_is_not_taken_for_an_export(shared):
 
 
 def test_cocos_own_layout(shared):
-    assert len(coco.read_folder(shared / "data/coco").photos) == 250
+    assert len(exports.read_folder(shared / "data/coco").photos) == 250

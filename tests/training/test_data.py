@@ -1,17 +1,18 @@
 """`sesame data`: what it writes must read back as a benchmark."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import tiny
+from disks import contents, full_disk
 from helpers import chat_server, sesame
 from sesame_ros.data import datasets
-from sesame_ros.errors import DataError
+from sesame_ros.runtime.files import claiming
 from sesame_training.data import box_masks
-from sesame_training.data.semantic import read_class_names
 from sesame_training.recipe import read_recipe
 
 
@@ -100,26 +101,17 @@ def test_sam_draws_the_masks_of_a_file_with_boxes_alone(data, make, tiny_sam, mo
     assert "1 masks model-labelled" in (data / "refer_seg/made/origin.json").read_text()
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "# label:color_rgb:parts:actions\nbackground:0,0,0::\ntea_mug:128,0,0::\n7 up:0,128,0::\n",
-        'Pixel Value, Class\r\n0, background\r\n2, 7 up\r\n1,"tea-mug"\r\n,\r\n',
-        "# mine\n__background__\nTea mug\n7 up",
-        "1\ttea mug\n2: 7 up",
-        "1 tea mug\n2 7 up",
-    ],
-)
-def test_class_lists_as_tools_and_people_write_them(tmp_path, text):
-    (tmp_path / "classes").write_bytes(text.encode())
-    assert read_class_names(tmp_path / "classes", 0) == {1: "tea mug", 2: "7 up"}
+def test_a_full_disk_leaves_the_dataset_as_it_was(data, make):
+    make("unrelated", "refer_seg/fprefcoco")
+    before = contents(data / "refer_seg/made")
+    with full_disk(300):
+        assert "File too large" in make("unrelated", "refer_seg/fprefcoco", "--per-photo", 1)
+    assert contents(data / "refer_seg/made") == before
 
 
-@pytest.mark.parametrize("text", ["1: mug\ndrill", "1: mug\n1: drill", "1\t0.5\tmug", "# none"])
-def test_an_ambiguous_class_list_is_refused(tmp_path, text):
-    (tmp_path / "classes").write_text(text)
-    with pytest.raises(DataError, match="classes"):
-        read_class_names(tmp_path / "classes", 0)
+def test_a_second_job_in_one_folder_is_refused(data, make):
+    with claiming(data / "refer_seg/made"), ThreadPoolExecutor() as other:
+        assert "another process" in other.submit(make, "unrelated", "refer_seg/fprefcoco").result()
 
 
 def test_held_out_photos_are_removed_under_their_2017_names(data, make):

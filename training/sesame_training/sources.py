@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sesame_ros.data import coco, datasets
+from sesame_ros.data import coco, datasets, exports
 from sesame_ros.data.samples import Sample, Shape
 from sesame_ros.errors import DataError
 from sesame_ros.language.prompts import Wording, fill, reasoning_question
@@ -84,7 +84,7 @@ def read_source(
         if path.is_file():
             export = coco.read_file(path, photos if photos.is_dir() else data)
         else:
-            export = coco.read_folder(data, "train")
+            export = exports.read_folder(data, "train")
         yield [_entry(s) for s in semantic_samples(*from_export(export), path.stem, seed)]
     else:
         known = datasets.available(data)

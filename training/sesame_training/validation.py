@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import random
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from sesame_ros.runtime.device import Runtime
 from sesame_ros.vision.images import read_image
 from sesame_ros.vision.overlay import draw_overlay
 from sesame_training.calibration import fit_logistic
+from sesame_training.data.recordings import recordings
 from sesame_training.frozen import FrozenFeatures
 from sesame_training.recipe import SesameRecipe
 from sesame_training.sources import read_source
@@ -28,11 +30,15 @@ from sesame_training.sources import read_source
 log = logging.getLogger(__name__)
 OVERLAYS = 4
 MIN_TO_CALIBRATE = 200
+_MOST_HELD_OUT = 0.5  # of the photos, when whole videos overshoot the share that was asked for
 
 
-def hold_out(recipe: SesameRecipe, data: Path) -> list[Sample]:
-    """The queries of a share of the mixture's photos: the same ones on every run."""
-    groups = dict(
+def hold_out(recipe: SesameRecipe, data: Path) -> tuple[list[Sample], set[Path]]:
+    """Queries to score, and the photos to keep from training: the same ones on every run.
+
+    A video's frames go together, since a model that saw one has all but seen the next.
+    """
+    queries = dict(
         by_photo(
             entry.sample
             for source in recipe.mixture
@@ -42,13 +48,35 @@ def hold_out(recipe: SesameRecipe, data: Path) -> list[Sample]:
             if entry.sample
         )
     )
-    if not (count := int(recipe.validation.hold_out * len(groups))):
-        log.warning("%d photos are too few to hold any out, so there are no scores", len(groups))
-    samples: list[Sample] = []
-    for photo in random.Random(recipe.seed).sample(list(groups), count):
-        if len(samples) < recipe.validation.limit:
-            samples += groups[photo]
-    return samples
+    photos, samples, withheld = list(queries), list[Sample](), set[Path]()
+    count, rng = int(recipe.validation.hold_out * len(photos)), random.Random(recipe.seed)
+    groups = recordings(photos)
+    left = Counter(name for photo in photos for name in _classes(queries[photo]))
+    for photo in dict.fromkeys(rng.sample(photos, count) + rng.sample(photos, len(photos))):
+        if len(withheld) >= count or len(samples) >= recipe.validation.limit:
+            break
+        group = groups[photo]
+        shown = Counter(name for each in group for name in _classes(queries[each]))
+        takes_a_class = len(group) > 1 and any(shown[name] == left[name] for name in shown)
+        is_too_large = len(withheld) + len(group) > max(count, len(photos) * _MOST_HELD_OUT)
+        if photo not in withheld and not takes_a_class and not is_too_large:
+            withheld.update(group)
+            left -= shown
+            for each in group:
+                samples += queries[each] if len(samples) < recipe.validation.limit else []
+    if not withheld:
+        log.warning(
+            "There will be no scores: the %d photos are too few, or from too few videos, "
+            "to hold any out",
+            len(photos),
+        )
+    return samples, withheld
+
+
+def _classes(samples: list[Sample]) -> set[str]:
+    """Those that a photo shows. An expression, which is about its own photo, is none."""
+    named = (each for each in samples if each.present and not each.true_expressions)
+    return {each.text.removeprefix("the ") for each in named}
 
 
 class Validator:
@@ -59,11 +87,11 @@ class Validator:
             self.manner.horizon = 1
         self.split = "held-out photos" if wanted.hold_out else wanted.split
         self.samples: list[Sample] = []
+        self.withheld: set[Path] = set()
         if wanted.limit and wanted.hold_out:
-            self.samples = hold_out(recipe, data)
+            self.samples, self.withheld = hold_out(recipe, data)
         elif wanted.limit:
             self.samples = datasets.load(data, wanted.datasets, wanted.split, wanted.limit)
-        self.withheld = {sample.photo for sample in self.samples if wanted.hold_out}
 
     def run(
         self, model: Sesame, runtime: Runtime, frozen: FrozenFeatures, board: Any, step: int

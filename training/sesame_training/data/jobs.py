@@ -7,16 +7,18 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sesame_ros.data import coco, datasets
+from sesame_ros.data import coco, datasets, exports
 from sesame_ros.data.samples import by_photo, encode_mask
+from sesame_ros.data.splits import UNDIVIDED
 from sesame_ros.errors import DataError
+from sesame_ros.runtime.files import write_text
 from sesame_ros.vision.images import read_header
 from sesame_training.data import box_masks, writer
+from sesame_training.data.class_lists import read_class_list
+from sesame_training.data.label_maps import read_label_maps
 from sesame_training.data.leaks import HeldOut, photo_paths
 from sesame_training.data.semantic import (
     from_export,
-    read_class_names,
-    read_label_maps,
     semantic_samples,
 )
 from sesame_training.data.unrelated import borrow
@@ -35,8 +37,8 @@ def unrelated(
     for ref, text in borrow(source, per_photo, seed, box_lists):
         writer.add_sentence(refs[ref["ref_id"]], text, exist=False)
         counts["false"] += 1
-    writer.write_origin(out, f"expressions of {source.name}, moved to other photos", counts)
-    writer.write_derived(out, list(refs.values()), source)
+    made_by = f"expressions of {source.name}, moved to other photos"
+    writer.write_derived(out, list(refs.values()), source, made_by, counts)
     return counts
 
 
@@ -44,7 +46,7 @@ def semantic(
     source: Path,
     photos: Path,
     classes: Path | None,
-    first_value: int,
+    first_value: int | None,
     out: Path,
     split: str,
     per_photo: int,
@@ -52,18 +54,13 @@ def semantic(
 ) -> dict[str, int]:
     writer.check_free(out)
     made_by = f"templates over the classes of {source.name}"
-    if not source.is_dir():
-        if drawn := box_masks.draw_missing_masks(export := coco.read_file(source, photos)):
+    if source.is_dir() and classes:
+        listed = read_class_list(classes, first_value)
+        labelled, names = read_label_maps(source, photos, listed), listed.names
+    else:
+        if drawn := box_masks.draw_missing_masks(export := _export(source, photos, split)):
             made_by += f", with {drawn} masks model-labelled by {box_masks.SAM} from their boxes"
         labelled, names = from_export(export)
-    elif classes:
-        numbered = read_class_names(classes, first_value)
-        labelled, names = (
-            read_label_maps(source, photos, numbered),
-            list(dict.fromkeys(numbered.values())),
-        )
-    else:
-        raise DataError("label maps need --classes, a file of class names")
     refs: list[dict[str, Any]] = []
     instances: dict[str, list[Any]] = {"images": [], "annotations": []}
     instances["categories"] = [{"id": index, "name": name} for index, name in enumerate(names)]
@@ -99,9 +96,18 @@ def semantic(
     }
     if not counts["true"]:
         raise DataError(f"{source} labels no object, so every premise would be false")
-    writer.write_origin(out, made_by, counts)
-    writer.write_dataset(out, refs, instances, photos)
+    writer.write_dataset(out, refs, instances, photos, made_by, counts)
     return counts
+
+
+def _export(source: Path, photos: Path, split: str) -> coco.CocoExport:
+    if not source.is_dir():
+        return coco.read_file(source, photos)
+    if not (splits := exports.splits_of(source)):
+        raise DataError(
+            f"{source} holds no labels of {exports.FORMATS}, and label maps need --classes"
+        )
+    return exports.read_folder(source, None if splits == [UNDIVIDED] else split)
 
 
 def remove_leaks(source: Path, photos: Path, data: Path, out: Path) -> dict[str, int]:
@@ -113,8 +119,8 @@ def remove_leaks(source: Path, photos: Path, data: Path, out: Path) -> dict[str,
         kept = [
             r for r in rows if r["split"].lower() != "train" or paths[r["image_id"]] not in held_out
         ]
-        writer.write_origin(out, f"{source.name}, less the training refs on held-out photos", {})
-        writer.write_derived(out, kept, source)
+        made_by = f"{source.name}, less the training refs on held-out photos"
+        writer.write_derived(out, kept, source, made_by, {})
         return {"kept": len(kept), "removed": len(rows) - len(kept)}
     if out.exists():
         raise DataError(f"{out} already exists: choose another --out")
@@ -135,6 +141,5 @@ def remove_leaks(source: Path, photos: Path, data: Path, out: Path) -> dict[str,
             "annotations": [a for a in whole["annotations"] if a["image_id"] in ids],
         }
     records = kept if by_line else [whole if isinstance(whole, dict) else kept]
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text("".join(json.dumps(record) + "\n" for record in records))
+    write_text(out, "".join(json.dumps(record) + "\n" for record in records))
     return {"kept": len(kept), "removed": len(rows) - len(kept)}

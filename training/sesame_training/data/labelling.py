@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from sesame_ros.data.bag_files import Bag, is_bag
 from sesame_ros.data.journal import open_to_append, read_lines
+from sesame_ros.data.photo_files import visible_files
 from sesame_ros.data.samples import box_of
 from sesame_ros.engines.loading import choose_model, load_engine
 from sesame_ros.errors import DataError
@@ -43,7 +44,7 @@ def label(
         raise DataError(f"--every must be 0 seconds or more, not {every}")
     writer.check_free(out)
     folder = out / "frames" if is_bag(source) else source
-    photos = list(_frames(Bag(source), topic, every, out) if is_bag(source) else _photos(source))
+    photos = sorted(_frames(Bag(source), topic, every, out) if is_bag(source) else _photos(source))
     if not photos:
         raise DataError(f"{source} is neither a bag with images nor a folder with photos")
     engine, rows = cache(lambda: load_engine(options)), []
@@ -64,16 +65,13 @@ def label(
     counts = {"photos": len(rows), **{name: totals[name] for name in _COUNTED}}
     if not counts["true"]:
         raise DataError(f"none of the things in {names} was surely found in {source}")
-    writer.write_origin(out, f"{source.name}, model-labelled by {choose_model(options)[0]}", counts)
-    writer.write_dataset(out, *_dataset(rows, things), folder)
+    made_by = f"{source.name}, model-labelled by {choose_model(options)[0]}"
+    writer.write_dataset(out, *_dataset(rows, things), folder, made_by, counts)
     return counts
 
 
 def _photos(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in PHOTO_SUFFIXES and path.is_file() and not is_hidden:
-            yield path
+    return (path for path in visible_files(folder) if path.suffix.lower() in PHOTO_SUFFIXES)
 
 
 def _frames(bag: Bag, topic: str, every: float, out: Path) -> Iterator[Path]:

@@ -10,43 +10,46 @@ from typing import Any
 
 from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
+from sesame_ros.runtime.files import replacing_in
 
-REFS, LABELS = "refs(sesame).p", "labels.jsonl"
+REFS, LABELS, ORIGIN = "refs(sesame).p", "labels.jsonl", "origin.json"
 FORMAT_VERSION = 1
 
 
 def check_free(out: Path) -> None:
     """Only a folder that this package wrote may be written again."""
-    if (
-        out.exists()
-        and any(out.iterdir())
-        and not any((out / name).exists() for name in ("origin.json", "replies.jsonl", LABELS))
-    ):
+    names = {path.name for path in out.glob("[!.]*")}
+    if names and names.isdisjoint((ORIGIN, "replies.jsonl", LABELS)):
         raise DataError(f"{out} is not empty: choose another --out")
 
 
-def write_origin(out: Path, made_by: str, counts: dict[str, int]) -> None:
-    out.mkdir(parents=True, exist_ok=True)
+def write_origin(new: Path, made_by: str, counts: dict[str, int]) -> None:
     origin = {"format_version": FORMAT_VERSION, "made_by": made_by, **counts}
-    (out / "origin.json").write_text(json.dumps(origin, indent=2) + "\n")
+    (new / ORIGIN).write_text(json.dumps(origin, indent=2) + "\n")
 
 
-def link(path: Path, target: Path) -> None:
-    path.unlink(missing_ok=True)
-    path.symlink_to(os.path.relpath(target.resolve(), path.parent.resolve()))
+def link(path: Path, target: Path, home: Path) -> None:
+    """A relative link, which holds once it has been moved to the folder `home`."""
+    path.symlink_to(os.path.relpath(target.resolve(), home.resolve()))
 
 
-def write_dataset(out: Path, refs: list[dict[str, Any]], instances: Any, photos: Path) -> None:
-    (out / "instances.json").write_text(json.dumps(instances))
-    link(out / "images", photos)
-    (partial := out / "refs.partial").write_bytes(pickle.dumps(refs, protocol=2))
-    partial.replace(out / REFS)
+def write_dataset(
+    out: Path, refs: list[Any], instances: Any, photos: Path, made_by: str, counts: dict[str, int]
+) -> None:
+    with replacing_in(out, last=REFS) as new:
+        write_origin(new, made_by, counts)
+        (new / "instances.json").write_text(json.dumps(instances))
+        (new / REFS).write_bytes(pickle.dumps(refs, protocol=2))
+        if photos.resolve() != (out / "images").resolve():
+            link(new / "images", photos, out)
 
 
-def write_derived(out: Path, refs: list[dict[str, Any]], source: Path) -> None:
+def write_derived(
+    out: Path, refs: list[Any], source: Path, made_by: str, counts: dict[str, int]
+) -> None:
     """New refs on another dataset's annotations and photos."""
     instances = datasets.read_data_file(source / "instances.json")
-    write_dataset(out, refs, instances, datasets.photo_folder(source))
+    write_dataset(out, refs, instances, datasets.photo_folder(source), made_by, counts)
 
 
 def add_sentence(ref: dict[str, Any], text: str, **fields: Any) -> None:

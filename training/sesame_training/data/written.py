@@ -16,6 +16,7 @@ from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
 from sesame_ros.evaluation.chat import Endpoint, Remembered, UnusableReply, json_in
 from sesame_ros.language.expression import Expression
+from sesame_ros.runtime.files import replacing_in
 from sesame_training.data import writer
 from sesame_training.data.local_llm import LocalChat
 
@@ -113,10 +114,8 @@ def false_premises(source: Path, out: Path, llm: Remembered) -> dict[str, int]:
                     ref, false, is_false_premise=True, gt_sent=text, kind=kind * (kind in KINDS)
                 )
                 counts["false"] += 1
-    writer.write_origin(
-        out, f"{source.name}, with false premises model-labelled by {llm.speaker}", counts
-    )
-    writer.write_derived(out, refs, source)
+    made_by = f"{source.name}, with false premises model-labelled by {llm.speaker}"
+    writer.write_derived(out, refs, source, made_by, counts)
     return counts
 
 
@@ -138,14 +137,17 @@ def reason_seg(source: Path, out: Path, llm: Remembered, seed: int) -> dict[str,
         photo = path.with_suffix(".jpg")
         if entry := _ask(llm, _REASON.format(json.dumps(examples)), _is_exchange, photo):
             written = [entry["question"], True, entry["answer"]]
-            label = label | {"false_premise_QA": [*label.get("false_premise_QA", []), written]}
+            labels[path] = label | {
+                "false_premise_QA": [*label.get("false_premise_QA", []), written]
+            }
             counts["false"] += 1
         else:
             counts["dropped_unparseable"] += 1
-        (copy := out / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-        copy.write_text(json.dumps(label))
-        writer.link(copy.with_suffix(".jpg"), photo)
-    writer.write_origin(
-        out, f"ReasonSeg, with false premises model-labelled by {llm.speaker}", counts
-    )
+    with replacing_in(out, last=writer.ORIGIN) as new:
+        for path, label in labels.items():
+            (copy := new / path.relative_to(source)).parent.mkdir(exist_ok=True)
+            copy.write_text(json.dumps(label))
+            writer.link(copy.with_suffix(".jpg"), path.with_suffix(".jpg"), out / path.parent.name)
+        made_by = f"ReasonSeg, with false premises model-labelled by {llm.speaker}"
+        writer.write_origin(new, made_by, counts)
     return counts
