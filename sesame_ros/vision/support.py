@@ -23,6 +23,11 @@ class Plane:
     def heights(self, points: np.ndarray) -> np.ndarray:
         return points @ self.normal + self.offset
 
+    @property
+    def could_be_level(self) -> bool:
+        """To a roughly upright camera."""
+        return bool(self.normal @ _USUAL_UP > _OFF_USUAL)
+
 
 def depth_noise(distance: float) -> float:
     """Metres by which a consumer depth camera's readings of a flat surface stray."""
@@ -36,11 +41,7 @@ def find_support(depth: Depth, mask: np.ndarray, points: np.ndarray) -> Plane | 
     if len(around) < _LEAST_POINTS:
         return None
     tolerance = depth_noise(middle[2])
-    first, second, third = np.random.default_rng(0).choice(around, (3, _TRIALS))
-    normals = np.cross(second - first, third - first)
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
-    normals *= -np.sign((normals * first).sum(1, keepdims=True))
-    offsets = -(normals * first).sum(1)
+    normals, offsets = _trial_planes(around)
     heights = around @ normals.T + offsets
     own = points[:: len(points) // 200 + 1] @ normals.T + offsets
     up, least = (_USUAL_UP, _OFF_USUAL) if depth.up is None else (depth.up, _OFF_GRAVITY)
@@ -59,6 +60,36 @@ def find_support(depth: Depth, mask: np.ndarray, points: np.ndarray) -> Plane | 
     for _ in range(2):
         plane = _fitted(around[np.abs(plane.heights(around)) < tolerance])
     return plane
+
+
+def largest_plane(depth: Depth, within: np.ndarray | bool = True) -> Plane | None:
+    """Among the pixels `within`. If gravity is known, only a level plane will do."""
+    rows, columns = some_of(depth.valid & within, _POINTS)
+    if len(rows) < _LEAST_POINTS:
+        return None
+    points = depth.points(rows, columns)
+    points = points[np.isfinite(points).all(1)]
+    if len(points) < _LEAST_POINTS:
+        return None
+    tolerance = depth_noise(float(np.median(points[:, 2])))
+    normals, offsets = _trial_planes(points)
+    is_on = np.abs(points @ normals.T + offsets) < tolerance
+    votes = is_on.sum(0) * (
+        normals.any(1) if depth.up is None else normals @ depth.up > _OFF_GRAVITY
+    )
+    if votes.max() < _LEAST_SHARE * len(points):
+        return None
+    plane = _fitted(points[is_on[:, votes.argmax()]])
+    return _fitted(points[np.abs(plane.heights(points)) < tolerance])
+
+
+def _trial_planes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The normals and offsets of planes through three of the points each."""
+    first, second, third = np.random.default_rng(0).choice(points, (3, _TRIALS))
+    normals = np.cross(second - first, third - first)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
+    normals *= -np.sign((normals * first).sum(1, keepdims=True))
+    return normals, -(normals * first).sum(1)
 
 
 def _points_around(depth: Depth, mask: np.ndarray, middle: np.ndarray, reach: float) -> np.ndarray:

@@ -1,0 +1,155 @@
+"""The shape of the object to be picked, as far as one view tells it, and what lies round it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from sesame_ros.vision.depth import grown
+from sesame_ros.vision.level import NOTHING, Grid, LevelView, thinned, turn_about_z
+from sesame_ros.vision.rims import Rim, find_rim
+
+_THINNEST = 0.005  # a masked thing is taken to be this high, though the depth cannot show it
+_SPACING = 0.002
+_NEAR = 0.2  # metres round the object in which the gripper may meet something
+
+
+@dataclass
+class Body:
+    """Points are (n, 3), in a LevelView's frame."""
+
+    seen: np.ndarray
+    points: np.ndarray  # those, and its hidden back
+    fringe: np.ndarray  # what touches its outline, and may be of it
+    others: np.ndarray  # all else nearby that is above the ground
+    shadows: np.ndarray  # just behind those, where more of them may be hidden
+    centre: np.ndarray  # (3,) of its volume
+    bottom: float  # the height at which it rests
+    gaps: float  # how far apart neighbouring points may be
+    rim: Rim | None  # if it is open at the top
+
+
+def find_body(view: LevelView, mask: np.ndarray) -> Body | None:
+    """None if too little of it was read."""
+    mask = view.fitted(mask)
+    own = _own_pixels(view, mask)
+    if np.count_nonzero(own) < 10:
+        return None
+    seen = view.points[own]
+    middle = np.median(seen, 0)
+    noise, pixel = view.noise_at(middle), view.pixel_at(middle)
+    if np.percentile(seen[:, 2], 90) < 4 * noise:
+        seen = _flat_thing(view, mask, own)
+    seen = thinned(seen, _SPACING)
+    points = np.vstack([seen, _hidden_back(view, seen)])
+
+    low, high = points.min(0) - _NEAR, points.max(0) + _NEAR
+    around = view.solid & ~own & (view.points[..., 2] > noise)
+    is_outline = grown(mask, 3)[around]
+    others = view.points[around]
+    is_near = ((others > low) & (others < high)).all(1)
+    others, is_outline = others[is_near], is_outline[is_near]
+    is_fringe = is_outline.copy()
+    is_fringe[is_outline] = cKDTree(points).query(others[is_outline])[0] < 0.006 + 3 * pixel
+    gaps = max(3 * pixel, 2 * _SPACING)
+    apart = _without_strays(thinned(others[~is_outline], 2 * _SPACING), 2 * gaps)
+    few = thinned(apart, 0.008)
+    rays = (few - view.eye) / np.linalg.norm(few - view.eye, axis=1, keepdims=True)
+    shadows = np.vstack([few + 0.012 * rays, few + 0.024 * rays])
+    grid = Grid.over(points, 0.02, max(0.004, np.ptp(points, axis=0).max() / 200))
+    rim = find_rim(view, grid, mask, seen)
+    return Body(
+        seen,
+        points,
+        others[is_fringe],
+        apart,
+        shadows,
+        _centre(grid, points, gaps, rim),
+        _bottom(view, mask, seen, noise),
+        gaps,
+        rim,
+    )
+
+
+def _own_pixels(view: LevelView, mask: np.ndarray) -> np.ndarray:
+    """The mask, less where it spills onto the ground or onto what is behind or before it."""
+    own = mask & view.solid
+    if np.count_nonzero(own) < 10:
+        return own
+    points = view.points[own]
+    middle = np.median(points, 0)
+    noise, pixel = view.noise_at(middle), view.pixel_at(middle)
+    is_kept = np.ones(len(points), bool)
+    if np.percentile(points[:, 2], 90) >= 4 * noise:
+        is_kept = points[:, 2] > noise
+    # The outline counts only where it carries on from the inside.
+    is_inner = grown(mask, -2)[own] & is_kept
+    if is_inner.sum() > 0.4 * len(points):
+        apart = cKDTree(points[is_inner][::2]).query(points[~is_inner])[0]
+        is_kept[~is_inner] &= apart < 0.008 + 6 * pixel
+    width = np.hypot(*np.ptp(np.nonzero(mask), axis=1)) * pixel
+    own[own] = is_kept & (np.linalg.norm(points - middle, axis=1) < max(1.5 * width, 0.03))
+    return own
+
+
+def _flat_thing(view: LevelView, mask: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Cutlery barely shows in the depth, so its outline comes from the mask."""
+    pixels = mask & np.isfinite(view.rays[..., 0]) & (view.rays[..., 2] < -0.05)
+    usual = np.median(view.points[own][:, 2])
+    heights = np.where(own, view.points[..., 2], usual)[pixels].clip(_THINNEST)
+    rays = view.rays[pixels]
+    points = view.eye + rays * ((heights - view.eye[2]) / rays[:, 2])[:, None]
+    return points if len(points) else view.points[own]
+
+
+def _hidden_back(view: LevelView, seen: np.ndarray) -> np.ndarray:
+    """A rounded top falls away behind its crest as it does before it, where that is out of sight."""
+    away = np.median(seen, 0) - view.eye
+    turn = turn_about_z(np.arctan2(away[1], away[0]) - np.pi / 2)
+    x, y, z = (seen @ turn).T  # y leads away from the camera
+    strips = ((x - x.min()) / 0.004).astype(int)
+
+    def greatest(values: np.ndarray) -> np.ndarray:
+        most = np.full(strips.max() + 1, NOTHING)
+        np.maximum.at(most, strips, values)
+        return most[strips]
+
+    top, far = greatest(z), greatest(y)
+    is_crest = z > top - 0.003
+    mirrored = (
+        greatest(np.where(is_crest, y, NOTHING)) - greatest(np.where(is_crest, -y, NOTHING)) - y
+    )
+    is_new = (mirrored > far) & (mirrored < far + top / 2)
+    back = np.column_stack([x, mirrored, z])[is_new] @ turn.T
+    return back[view.behind(back) > 0.002] if len(back) else back
+
+
+def _without_strays(points: np.ndarray, reach: float) -> np.ndarray:
+    if not len(points):
+        return points
+    return points[cKDTree(points).query(points, [4], distance_upper_bound=reach)[0][:, 0] < reach]
+
+
+def _centre(grid: Grid, points: np.ndarray, gaps: float, rim: Rim | None) -> np.ndarray:
+    """Of the volume under the points, or of a vessel's rim."""
+    heights, low, high = grid.heights(points, 3 * gaps), points[:, 2].min(), points[:, 2].max()
+    is_covered = heights > NOTHING
+    weights = heights[is_covered] - low + _THINNEST
+    middle = rim.centre if rim else np.average(grid.centres(is_covered), 0, weights)
+    return np.append(middle, (low + high) / 2)
+
+
+def _bottom(view: LevelView, mask: np.ndarray, seen: np.ndarray, noise: float) -> float:
+    """0, unless it is seen to stand on something else."""
+    lowest = float(np.percentile(seen[:, 2], 0.5))
+    ring = view.points[grown(mask, 8) & ~grown(mask, 3) & view.solid]
+    if lowest < 2 * noise or not len(ring):
+        return min(lowest, 0.0) if lowest < -2 * noise else 0.0
+    beneath = ring[(ring[:, 2] < lowest + noise)]
+    beneath = beneath[cKDTree(seen[:, :2]).query(beneath[:, :2])[0] < 0.03]
+    if len(beneath) < 10:
+        return 0.0
+    height = float(np.median(beneath[:, 2]))
+    return min(height, lowest) if height > noise else 0.0
