@@ -105,7 +105,7 @@ def _flat_thing(view: LevelView, mask: np.ndarray, own: np.ndarray) -> np.ndarra
 
 
 def _hidden_back(view: LevelView, seen: np.ndarray) -> np.ndarray:
-    """A rounded top falls away behind its crest as it does before it, where that is out of sight."""
+    """A rounded top falls away behind its crest as it does before it, if that is out of sight."""
     away = np.median(seen, 0) - view.eye
     turn = turn_about_z(np.arctan2(away[1], away[0]) - np.pi / 2)
     x, y, z = (seen @ turn).T  # y leads away from the camera

@@ -53,7 +53,7 @@ def find_support_box(view: LevelView, body: Body) -> Obstacle | None:
 def find_obstacles(
     view: LevelView, body: Body, mask: np.ndarray, spots: np.ndarray, keep_out: np.ndarray
 ) -> list[Obstacle]:
-    """Near (n, 3) `spots`, nearest first. A box is split until it holds none of (m, 3) `keep_out`."""
+    """Near (n, 3) `spots`, nearest first. A box is split until it holds no `keep_out` point."""
     noise = view.noise_at(body.centre)
     is_other = view.solid & ~grown(view.fitted(mask), 3) & (view.points[..., 2] > 1.5 * noise)
     points = thinned(view.points[is_other], _CELL / 2)
@@ -105,7 +105,7 @@ def _box(footprint: np.ndarray, bottom: float, top: float) -> Obstacle:
 
 
 class ObstacleNames:
-    """Gives a box the id of the one that was in its place before. Use one for each frame of reference."""
+    """Gives a box the id of the one that was in its place before, in one frame of reference."""
 
     def __init__(self, prefix: str) -> None:
         self._new_ids = (f"{prefix}_{number}" for number in count(1))

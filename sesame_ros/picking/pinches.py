@@ -168,7 +168,7 @@ class _Maps:
     def hold(
         self, row: np.ndarray, tip: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> np.ndarray:
-        """Up to 1, for a deep bite over the object's centre, about which its weight cannot turn it."""
+        """Up to 1, for a deep bite over the object's centre, where its weight cannot turn it."""
         bite = np.interp(self._bite(row, tip, left, right), (0, _FULL_BITE, 0.05), (0.2, 0.95, 1))
         place = np.column_stack([row, (left + right) / 2]) * _CELL + self._grid.corner
         arm = np.column_stack([place, tip + TIP]) - self._centre

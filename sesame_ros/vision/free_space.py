@@ -37,7 +37,7 @@ class Surface:
     side: tuple[int, int] | None = None  # of the anchor, on which it is wanted
 
     def alignment(self, places: np.ndarray) -> np.ndarray:
-        """From 1, squarely on the wanted side, down to 0 and under, not on it. `places` is (n, 2)."""
+        """Of (n, 2) places: 1 squarely on the wanted side, and under 0 if not on it."""
         if self.anchor is None or self.side is None:
             return np.ones(len(places))
         offsets = places - self.grid.centres(self.anchor).mean(0)
