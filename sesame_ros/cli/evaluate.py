@@ -45,9 +45,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from accelerate.utils import get_cpu_distributed_information
+
+    from sesame_ros.runtime.files import claiming
+
+    with claiming(args.out, get_cpu_distributed_information().rank):
+        return _evaluate(args)
+
+
+def _evaluate(args: Namespace) -> int:
     from sesame_ros.evaluation.chat import Endpoint
     from sesame_ros.evaluation.jobs import EvalJob
     from sesame_ros.evaluation.survey import Space
+    from sesame_ros.runtime.files import write_text
 
     judge = (
         Endpoint(args.judge_url, args.judge_model) if args.judge_url or args.judge_model else None
@@ -65,7 +75,7 @@ def run(args: Namespace) -> int:
         scores = job.score(judge, args.truth, args.rerun, *extras)
     if scores is None:  # another process reports
         return 0
-    (args.out / "metrics.json").write_text(json.dumps(scores, indent=2) + "\n")
+    write_text(args.out / "metrics.json", json.dumps(scores, indent=2) + "\n")
     for name, value in scores.items():
         if isinstance(value, (int, float)):
             print(f"{name:28} {value:.4g}" if isinstance(value, float) else f"{name:28} {value}")

@@ -15,6 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from sesame_ros.engines.presets import locate
     from sesame_ros.models.sesame.merge import merge
+    from sesame_ros.runtime.files import claiming
 
-    merge(Path(locate(args.model, Path())), args.out, args.precision)
+    with claiming(args.out):
+        merge(Path(locate(args.model, Path())), args.out, args.precision)
     print(f"Wrote {args.out}")

@@ -25,6 +25,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from accelerate.utils import get_cpu_distributed_information
+
+    from sesame_ros.runtime.files import claiming
+
+    with claiming(args.out, get_cpu_distributed_information().rank):
+        _train(args)
+
+
+def _train(args: Namespace) -> None:
     from sesame_training.recipe import CommandsRecipe, MatcherRecipe, read_recipe
 
     recipe = read_recipe(args.recipe, args.set + [f"steps={args.steps}"] * bool(args.steps))

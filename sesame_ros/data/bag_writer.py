@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shutil
+import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from sesame_ros.data.bag_files import (
 )
 from sesame_ros.data.samples import Sample, Shape, by_photo
 from sesame_ros.errors import DataError
+from sesame_ros.runtime.files import replacing_in
 from sesame_ros.runtime.hub import name_some
 from sesame_ros.vision.images import read_image
 
@@ -94,20 +95,21 @@ def write_bag(
     of mcap, since stock Humble plays no other.
     """
     storage = storage or ("sqlite3" if humble else "mcap")
-    if out.exists():
-        raise DataError(f"{out} already exists: choose another --out")
     if missing := {str(sample.photo) for sample in samples if not sample.photo.exists()}:
         raise DataError(f"{len(missing)} photos are missing: {name_some(missing, 3)}")
-    writer = Writer(out, version=8 if humble else 9, storage_plugin=StoragePlugin[storage.upper()])
-    if storage == "mcap":
-        writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-    writer.set_custom_data(VERSION_KEY, str(FORMAT_VERSION))
-    try:
-        with writer:
-            _write_samples(writer, samples, round(interval * 1e9))
-    except BaseException:
-        shutil.rmtree(out, ignore_errors=True)  # half a dataset would pass for a whole one
-        raise
+    with replacing_in(out.parent, last=out.name) as new:
+        if out.exists():
+            raise DataError(f"{out} already exists: choose another --out")
+        plugin = StoragePlugin[storage.upper()]
+        writer = Writer(new / out.name, version=8 if humble else 9, storage_plugin=plugin)
+        if storage == "mcap":
+            writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        writer.set_custom_data(VERSION_KEY, str(FORMAT_VERSION))
+        try:
+            with writer:
+                _write_samples(writer, samples, round(interval * 1e9))
+        except sqlite3.Error as error:
+            raise DataError(f"cannot write {out}: {error}") from error
 
 
 def _write_samples(writer: Writer, samples: Sequence[Sample], interval: int) -> None:

@@ -18,6 +18,7 @@ from sesame_ros.data.samples import Sample, decode_mask
 from sesame_ros.data.sources import QuerySource
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.predictions import Prediction, PredictionFiles
+from sesame_ros.runtime.files import write_bytes
 from sesame_ros.vision.overlay import COLOURS, tint
 
 PER_GROUP = 8
@@ -95,6 +96,5 @@ def write_report(
     template = jinja2.Template(
         Path(__file__).with_suffix(".html.jinja").read_text("utf-8"), autoescape=True
     )
-    path.write_text(
-        template.render(scores=scores, gallery=gallery, paper=PAPER), "utf-8", "replace"
-    )
+    page = template.render(scores=scores, gallery=gallery, paper=PAPER)
+    write_bytes(path, page.encode(errors="replace"))

@@ -10,6 +10,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
 from sesame_ros.errors import DataError
 
@@ -61,26 +62,30 @@ def replacing_in(folder: Path, last: str) -> Iterator[Path]:
         try:
             scratch.mkdir()
             yield scratch
-            written = [each for each in scratch.rglob("*") if each.is_file() or each.is_symlink()]
-            for each in filterfalse(Path.is_symlink, written):
+            for each in filterfalse(Path.is_symlink, scratch.rglob("*")):
                 _sync(each)
-            for each in sorted(written, key=lambda each: each == scratch / last):
-                _move(each, folder / each.relative_to(scratch))
+            for each in sorted(scratch.iterdir(), key=lambda each: each.name == last):
+                _move(each, folder / each.name)
             _sync(folder)
         except OSError as error:
             if error.errno and not error.filename:  # a failed write does not name its file
                 error.filename = str(folder / last)
             raise
+        except SafetensorError as error:
+            raise DataError(f"cannot write to {folder}: {error}") from error
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
-def claiming(folder: Path) -> Iterator[None]:
-    """For a long job that fills a folder bit by bit: a second one is refused while it runs."""
+def claiming(folder: Path, process: int = 0) -> Iterator[None]:
+    """For a long job that fills a folder bit by bit: a second one is refused while it runs.
+
+    Each of the processes that share one job gives its own number.
+    """
     is_new = not folder.exists()
     try:
-        with locked(folder / "job", wait=False):
+        with locked(folder / f"job-{process}", wait=False):
             yield
     finally:
         if is_new:
@@ -98,7 +103,12 @@ def write_text(path: Path, text: str) -> None:
 
 
 def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
+    """A new folder appears in one step. One that is there already keeps its other files."""
+    if source.is_dir() and not source.is_symlink() and target.is_dir():
+        for each in source.iterdir():
+            _move(each, target / each.name)
+        _sync(target)
+        return
     if target.is_file() and not source.is_symlink():
         shutil.copymode(target, source)
     source.replace(target)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import torch
 from sesame_ros.errors import DataError
 from sesame_ros.migrations.checkpoint import upgrade
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
+from sesame_ros.runtime.files import replacing
 from sesame_training.recipe import SesameRecipe
 from sesame_training.student import Student
 
@@ -33,11 +33,11 @@ def save(out: Path, step: int, recipe: SesameRecipe, student: Student, optimiser
         "parameters": {name: each.detach() for name, each in student.parameters.items()},
         "optimiser": optimiser.state_dict(),
     }
-    with (partial := out / f"{NAME}.partial").open("wb") as file:
-        torch.save(state, file)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(out / NAME)
+    with replacing(out / NAME) as partial, partial.open("wb") as file:
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:  # torch's own words hide the cause, such as a full disk
+            raise DataError(f"cannot write {out / NAME}: {error.__context__ or error}") from error
 
 
 def restore(out: Path, recipe: SesameRecipe, student: Student, optimiser: Any) -> int:

@@ -23,6 +23,7 @@ from sesame_ros.models.sesame.choice import ChoiceProjection
 from sesame_ros.models.sesame.projections import BoxProjection
 from sesame_ros.models.sesame.trained import MANIFEST
 from sesame_ros.runtime.device import Runtime, reuse_freed_memory
+from sesame_ros.runtime.files import write_text
 from sesame_ros.runtime.hub import read_json
 from sesame_training import checkpoint, choosing, refit
 from sesame_training.cache import TensorCache
@@ -117,7 +118,7 @@ class Run:
             SummaryWriter(self.out / "logs", purge_step=self.first_step + 1) if is_main else None
         )
         if board and recipe.validation.hold_out and not self.first_step:
-            (self.out / _BEFORE).write_text(json.dumps(self._validate(board, 0)))
+            write_text(self.out / _BEFORE, json.dumps(self._validate(board, 0)))
         steps = range(self.first_step, recipe.steps)
         with tqdm(
             steps, "Training", recipe.steps, initial=self.first_step, disable=not is_main

@@ -11,7 +11,7 @@ from sesame_ros.data import coco, datasets, exports
 from sesame_ros.data.samples import by_photo, encode_mask
 from sesame_ros.data.splits import UNDIVIDED
 from sesame_ros.errors import DataError
-from sesame_ros.runtime.files import write_text
+from sesame_ros.runtime.files import locked, write_text
 from sesame_ros.vision.images import read_header
 from sesame_training.data import box_masks, writer
 from sesame_training.data.class_lists import read_class_list
@@ -122,8 +122,6 @@ def remove_leaks(source: Path, photos: Path, data: Path, out: Path) -> dict[str,
         made_by = f"{source.name}, less the training refs on held-out photos"
         writer.write_derived(out, kept, source, made_by, {})
         return {"kept": len(kept), "removed": len(rows) - len(kept)}
-    if out.exists():
-        raise DataError(f"{out} already exists: choose another --out")
     by_line = source.suffix.lower() == ".jsonl"
     whole = (
         [json.loads(line) for line in source.read_bytes().splitlines() if line.strip()]
@@ -141,5 +139,8 @@ def remove_leaks(source: Path, photos: Path, data: Path, out: Path) -> dict[str,
             "annotations": [a for a in whole["annotations"] if a["image_id"] in ids],
         }
     records = kept if by_line else [whole if isinstance(whole, dict) else kept]
-    write_text(out, "".join(json.dumps(record) + "\n" for record in records))
+    with locked(out):
+        if out.exists():
+            raise DataError(f"{out} already exists: choose another --out")
+        write_text(out, "".join(json.dumps(record) + "\n" for record in records))
     return {"kept": len(kept), "removed": len(rows) - len(kept)}

@@ -21,6 +21,7 @@ from sesame_ros.models.namer.model import MANIFEST as NAMER
 from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 from sesame_ros.runtime.device import Runtime, reuse_freed_memory
+from sesame_ros.runtime.files import replacing_in
 from sesame_ros.runtime.hub import read_json
 from sesame_training.cache import TensorCache
 from sesame_training.calibration import fit_logistic
@@ -165,10 +166,10 @@ def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, dev
         log.info("The matcher alone, by boxes: %s", scores)
     notes = asdict(replace(recipe, everyday_things=Path(recipe.everyday_things).name))
     matcher.untaught = None
-    matcher.save(
-        out, recipe=notes, scores={k: v for k, v in scores.items() if k != "everyday_things"}
-    )
     run = NamerRun(encoders, matcher, names, start, adapt=is_own)
     with torch.no_grad():
         run.train(photos, features, runtime, recipe.seed)
-    run.namer.save(out, photos=len(photos), scores_of_parts=run.scores)
+    with replacing_in(out, last=MANIFEST) as new:  # a namer fits only its own matcher
+        scores = {k: v for k, v in scores.items() if k != "everyday_things"}
+        matcher.save(new, recipe=notes, scores=scores)
+        run.namer.save(new, photos=len(photos), scores_of_parts=run.scores)
