@@ -30,6 +30,14 @@ def surface_box(points: np.ndarray) -> Box3D:
     return _box(axes, low, high, points, None)
 
 
+def plane_box(points: np.ndarray, up: np.ndarray | None) -> Box3D:
+    """The least rectangle round (n, 3) points of one plane."""
+    axes = np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
+    axes = axes @ _turn(_yaw((points @ axes)[:: len(points) // 1500 + 1, :2], None)[0])
+    low, high = np.percentile(points @ axes, [0.5, 99.5], axis=0)
+    return _box(axes, low, high, points, up)
+
+
 def upright_box(
     depth: Depth, mask: np.ndarray, points: np.ndarray, outline: np.ndarray, support: Plane | None
 ) -> Box3D:

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from sesame_ros.answer import Answer, Instance, Placement
-from sesame_ros.vision.boxes import surface_box, upright_box
+from sesame_ros.vision.boxes import plane_box, surface_box, upright_box
 from sesame_ros.vision.depth import MAX_DEPTH, MIN_DEPTH, Depth, some_of
 from sesame_ros.vision.lens import Intrinsics
+from sesame_ros.vision.planes import plane_points
 from sesame_ros.vision.poses import moved_box
 from sesame_ros.vision.support import find_support
 from sesame_ros.vision.surface import MIN_POINTS, outline_points, surface_pixels
@@ -27,6 +28,7 @@ def locate(
     `depth` is (height, width) metres along the optical axis; 0, NaN and inf are unknown. `up` is
     the unit vector against gravity, in the optical frame. With that, or a surface for the object
     to stand on, the box is upright and holds the whole object; otherwise, only what is seen of it.
+    A desk, a floor or a wall is boxed as its plane.
     """
     for instance in (*answer.instances, *answer.alternatives):
         fault = _locate(instance, Depth(depth, camera, up))
@@ -73,6 +75,9 @@ def _locate(instance: Instance, view: Depth) -> str:
     points = view.points(*some_of(surface, MAX_POINTS))
     if np.isnan(points).any():
         return "the lens distortion in camera_info does not hold at that place in the image"
+    if (plane := plane_points(view, mask, MAX_POINTS)) is not None:
+        instance.box3d = plane_box(plane, view.up)
+        return ""
     support = find_support(view, mask, points)
     if support is None and view.up is None:
         instance.box3d = surface_box(points)

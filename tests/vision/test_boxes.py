@@ -89,3 +89,22 @@ def test_a_picture_does_not_reach_into_its_wall():
 def test_a_wall_behind_it_is_not_taken_for_the_table():
     wall = Solid(0, 0.15, (2, 0.1, 1))
     assert tilt(fitted([CARTON, wall])) < 2
+
+
+@pytest.mark.parametrize("gravity", [False, True])
+def test_a_desk_is_its_top_whatever_its_mask_takes_in(gravity):
+    desk, screen = Solid(0, 0, (1.2, 0.7, 0.7), yaw=0.3), Solid(0, 0.2, (0.3, 0.05, 0.3), base=0.7)
+    pose = looking((0, -0.9, 2.0), (0, 0, 0.7))
+    both = np.any(render([desk, screen], pose)[2], 0)
+    box = fitted([desk, screen], pose, gravity, mask=lambda _: both)
+    assert box.centre == pytest.approx((0, 0, 0.7), abs=0.02)
+    assert box.size == pytest.approx((1.2, 0.7, 0), abs=0.04)
+
+
+def test_a_wall_is_a_plane_but_a_carton_seen_from_above_is_not():
+    wall = Solid(0, 0, (3, 0.4, 2.4))
+    box = fitted([wall], looking((0.5, -3.5, 1.2), (0, 0, 1.2)), gravity=True)
+    assert box.centre[1] == pytest.approx(-0.2, abs=0.02) and min(box.size) < 0.01
+    carton = Solid(0, 0, (0.45, 0.35, 0.3))
+    box = fitted([carton], looking((0, -0.3, 1.4), (0, 0, 0.3)), gravity=True)
+    assert error(box, carton) < 0.02
