@@ -45,6 +45,7 @@ if(NOT MESSAGES_ONLY)
     PATTERN interfaces EXCLUDE
   )
   install(DIRECTORY msg/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/interfaces)
+  install(FILES LICENSE LICENSE-APACHE NOTICE DESTINATION share/${PROJECT_NAME})
   install(PROGRAMS scripts/sesame DESTINATION lib/${PROJECT_NAME})
   install(DIRECTORY config examples launch
     DESTINATION share/${PROJECT_NAME}

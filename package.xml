@@ -7,7 +7,10 @@
     See, say and segment: finds what a sentence asks for in a camera frame, or says what is there instead.
   </description>
   <maintainer email="maintainers@sesame-ros.invalid">The sesame_ros maintainers</maintainer>
-  <license>MIT</license>
+  <!-- The code is MIT. NOTICE gives the terms of the trained weights, some of whose data is non-commercial. -->
+  <license file="LICENSE">MIT</license>
+  <license file="LICENSE-APACHE">Apache-2.0</license>
+  <license file="NOTICE">LicenseRef-sesame-ros-weights</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>
