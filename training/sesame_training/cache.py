@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import os
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import torch
+
+from sesame_ros.runtime.files import replacing
 
 
 class TensorCache:
@@ -21,11 +23,14 @@ class TensorCache:
         return self._folder / f"{hashlib.sha256(photo.read_bytes()).hexdigest()[:32]}.pt"
 
     def read(self, photo: Path) -> Any:
-        path = self._path(photo)
-        return torch.load(path, weights_only=True) if path.exists() else None
+        """None if they are missing or damaged. torch writes checksums, but never reads them."""
+        try:
+            with zipfile.ZipFile(path := self._path(photo)) as archive:
+                is_whole = archive.testzip() is None
+        except (FileNotFoundError, zipfile.BadZipFile):
+            return None
+        return torch.load(path, weights_only=True) if is_whole else None
 
     def write(self, photo: Path, value: Any) -> None:
-        path = self._path(photo)
-        partial = path.with_suffix(f".{os.getpid()}.partial")
-        torch.save(value, partial)
-        partial.replace(path)
+        with replacing(self._path(photo)) as partial:
+            torch.save(value, partial)
