@@ -11,6 +11,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends python3-venv \
     && rosdep update && rosdep install -y --from-paths src --ignore-src \
     && rm -rf /var/lib/apt/lists/*
 RUN python3 -m venv --system-site-packages /opt/venv \
+    && /opt/venv/bin/pip install --no-cache-dir --upgrade pip \
     && /opt/venv/bin/pip install --no-cache-dir \
         -r src/sesame_ros/requirements.txt -c src/sesame_ros/constraints-ros.txt
 
