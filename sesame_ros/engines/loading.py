@@ -66,12 +66,7 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
     try:
         engine = tune(preset.load(name, options, runtime), options)
         if files := preset.untried_weights():
-            setting = (
-                replace(options, threads=0),
-                str(runtime),
-                torch.__version__,
-                version("transformers"),
-            )
+            setting = options, str(runtime), torch.__version__, version("transformers")
             check_once("self-check", files, lambda: require_known_answers(engine), setting)
     except Exception as error:
         cause = as_sesame_error(error)

@@ -52,7 +52,7 @@ def test_the_cascade(pretend_gpu):
         true, false = answers("small", COFFEE.read(), texts, device="cuda", precision="float32")
     assert gpu.operations > 100
     assert true.outcome is Outcome.FOUND
-    assert false.presence < 0.5
+    assert false.outcome is Outcome.ABSENT
 
 
 def test_tensorrt_builds_before_the_language_model_loads(pretend_gpu, release, monkeypatch):

@@ -81,10 +81,12 @@ def test_each_family_of_detector_gives_boxes(write, tiny_sam, tmp_path):
     assert (answer.error_msg, answer.presence >= 0.5) == ("", True)
 
 
-def test_qwen_is_asked_in_words(tiny_lmms, tiny_sam, tmp_path):
-    engine, scene = cascade(tmp_path, tiny_lmms["qwen"], tiny_sam)
+@pytest.mark.parametrize("family", ["qwen", "qwen3"])
+def test_qwen_is_asked_in_words(family, tiny_lmms, tiny_sam, tmp_path):
+    engine, scene = cascade(tmp_path, tiny_lmms[family], tiny_sam)
     answer = engine.ask(scene, "the box")
-    assert answer.outcome in (Outcome.ABSENT, Outcome.UNCERTAIN)  # random weights write no box
+    assert (answer.error_msg, answer.instances) == ("", [])  # random weights write no box
+    assert answer.outcome is (Outcome.ABSENT if answer.presence < 0.3 else Outcome.UNCERTAIN)
     assert 0 < answer.presence < 1
 
 

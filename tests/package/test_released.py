@@ -1,4 +1,4 @@
-"""What version 0.1.0 offered still works, and what it stored still opens whole."""
+"""What versions 0.1.0 and 0.2.0 stored still opens whole."""
 
 import io
 import json
@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 
 import tiny
-from helpers import sesame
+from helpers import box_iou, sesame
 from sesame_ros.data import bags, datasets
 from sesame_ros.data.bag_files import Bag
 from sesame_ros.vision.images import read_image
 
-RELEASE = "929b676"
+FIRST, SECOND = "929b676", "68e5cc2"
 
 
 @pytest.fixture
@@ -61,8 +61,8 @@ def test_its_predictions_score_as_they_did_with_nothing_asked_again(stored, shar
     assert after["found"] > 0  # from the stored masks
 
 
-def unpack_release(folder, *paths):
-    git = ["git", "-C", Path(__file__).parents[2], "archive", RELEASE, *paths]
+def unpack_release(commit, folder, *paths):
+    git = ["git", "-C", Path(__file__).parents[2], "archive", commit, *paths]
     if not shutil.which("git") or (archive := subprocess.run(git, capture_output=True)).returncode:
         pytest.skip("needs the repository's history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
@@ -70,12 +70,14 @@ def unpack_release(folder, *paths):
     return folder
 
 
-def test_its_training_run_loads_and_resumes(tiny_lmms, tiny_sam, shapes_data, tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("commit", [FIRST, SECOND])
+def test_its_training_run_loads_and_resumes(commit, tiny_lmms, tiny_sam, shapes_data, tmp_path):
     import torch
 
-    from sesame_ros import Outcome, load
+    from sesame_ros import load
 
-    old = unpack_release(tmp_path / "old", "sesame_ros", "training")
+    old = unpack_release(commit, tmp_path / "old", "sesame_ros", "training")
     recipe = tiny.recipe(tmp_path, tiny_lmms["llava"], tiny_sam, validation={"limit": 0})
     train = ["train", recipe, "--data", shapes_data, "--device", "cpu", "--out", tmp_path / "run"]
     environment = os.environ | {"PYTHONPATH": f"{old}:{old / 'training'}"}
@@ -86,10 +88,11 @@ def test_its_training_run_loads_and_resumes(tiny_lmms, tiny_sam, shapes_data, tm
     def state():
         return torch.load(tmp_path / "run/checkpoint.pt", weights_only=True)
 
-    assert "precision" not in state()  # so it was the old code that wrote it
+    assert "uses_deepstack" not in (tmp_path / "run/sesame.json").read_text()  # the old code ran
     engine = load(str(tmp_path / "run"), device="cpu")
     scene = engine.observe(read_image(datasets.load(shapes_data)[0].photo))
-    assert engine.ask(scene, "the red box").outcome is not Outcome.ERROR
+    answer = engine.ask(scene, "the red box")  # four steps teach it nothing, but it must answer
+    assert (answer.error_msg, answer.expression) == ("", "the red box")
     assert sesame(*train, "--steps", 5) == 0
     assert {int(each["step"]) for each in state()["optimiser"]["state"].values()} == {5}
 
@@ -99,7 +102,9 @@ def test_its_matcher_gives_the_scores_that_it_gave(tmp_path):
     from sesame_ros import Outcome, Query, load
     from sesame_ros.vision.samples import COFFEE
 
-    folder = unpack_release(tmp_path, "sesame_ros/weights/small") / "sesame_ros/weights/small"
+    folder = (
+        unpack_release(FIRST, tmp_path, "sesame_ros/weights/small") / "sesame_ros/weights/small"
+    )
     engine = load(str(folder), device="cpu", precision="float32")
     scene = engine.observe(COFFEE.read())
     # From that release's own code, in float32. The last is a phrase that it parses differently.
@@ -114,3 +119,38 @@ def test_its_matcher_gives_the_scores_that_it_gave(tmp_path):
         scores, abs=1e-3
     )
     assert answers["the cup"].outcome is Outcome.FOUND
+
+
+@pytest.fixture
+def second(shared, tmp_path):
+    archive = shared / "released/files-68e5cc2.tar.gz"
+    subprocess.run(["tar", "xzf", archive, "-C", tmp_path], check=True)
+    return tmp_path
+
+
+@pytest.mark.slow
+def test_the_second_releases_small_knows_its_taught_object(second, shared, capsys):
+    model = unpack_release(SECOND, second, "sesame_ros/weights/small") / "sesame_ros/weights/small"
+    flags = "--model", model, "--objects", second / "objects", "--device", "cpu", "--json"
+    assert sesame("ask", shared / "data/tabletop/0000.png", "my mug", *flags) == 0
+    answer = json.loads(capsys.readouterr().out)
+    assert answer["outcome"] == "FOUND"
+    assert box_iou(answer["instances"][0]["bbox"], [335, 106, 169, 189]) > 0.8
+
+
+def test_the_second_releases_memory_keeps_its_objects_and_their_ids(second, small):
+    from sesame_ros import Memory
+
+    (memory := Memory(small)).load(second / "room.memory")
+    mugs = {each.id: each.placed.box.centre for each in memory.search("the mug").instances}
+    assert mugs == {
+        1: pytest.approx([-0.71, 1.83, -0.71], abs=0.05),
+        2: pytest.approx([0.27, 1.67, -0.72], abs=0.05),
+    }
+
+
+@pytest.mark.slow
+def test_the_second_releases_sesame_small_passes_the_doctors_queries(tmp_path):
+    folder = "sesame_ros/weights/sesame-small"
+    model = unpack_release(SECOND, tmp_path, folder) / folder
+    assert sesame("doctor", "--model", model, "--device", "cpu") == 0
