@@ -17,7 +17,7 @@ from sesame_ros.language.text import check_text
 if TYPE_CHECKING:
     import numpy as np
 
-    from sesame_ros.memory.storage import Stored
+    from sesame_ros.memory.room import Room
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="between keyframes; default: 0.3 20",
     )  # fmt: skip
     parser.add_argument("--image-topic", default="")
+    parser.add_argument("--tf-topic", default="", help="default: in the camera's namespace")
     add_depth_topic_flags(parser)
     add_model_flags(parser)
 
@@ -57,12 +58,12 @@ def run(args: Namespace) -> int:
     if not all(each > 0 for each in args.step):
         raise SesameError("--step takes two numbers above 0")
     target = frame_name(args.target_frame)
-    stored, to_target, problems = _read(args, target)
+    room, to_target, problems = _read(args, target)
     from sesame_ros.engines.loading import load_engine  # after the checks that need no model
     from sesame_ros.memory.views import Memory
 
-    memory = Memory(load_engine(model_options(args)), stored.frame, args.max_keyframes)
-    memory.adopt(stored)
+    memory = Memory(load_engine(model_options(args)), room.frame, args.max_keyframes)
+    memory.adopt(room)
     for keyframe in tqdm(memory.unindexed, "Indexing", unit=" views", leave=False):
         memory.index(keyframe)
     answers = []
@@ -90,30 +91,25 @@ def _is_memory(path: Path) -> bool:
     return path.is_file() and not is_bag(path)
 
 
-def _read(args: Namespace, target: str) -> tuple[Stored, np.ndarray | None, list[str]]:
+def _read(args: Namespace, target: str) -> tuple[Room, np.ndarray | None, list[str]]:
     """The views, the fixed frame's last pose in a target that differs, and the bag's faults."""
     from sesame_ros.data.bag_files import Bag
     from sesame_ros.data.rgbd_bags import Recording, depth_topics
     from sesame_ros.evaluation.survey import camera_topic
     from sesame_ros.memory import storage
-    from sesame_ros.memory.recorded import keyframes_of
-    from sesame_ros.memory.selection import Selector
+    from sesame_ros.memory.recorded import room_of
     from sesame_ros.vision.transforms import frame_name
 
     if _is_memory(args.bag):
-        stored = storage.read(args.bag, args.max_keyframes)
-        if target not in ("", stored.frame):
-            raise SesameError(f"{args.bag} is in {stored.frame!r}, and holds no tf to {target!r}")
-        return stored, None, []
+        room = storage.read(args.bag, args.max_keyframes)
+        if target not in ("", room.frame):
+            raise SesameError(f"{args.bag} is in {room.frame!r}, and holds no tf to {target!r}")
+        return room, None, []
     bag = Bag(args.bag)
     image = camera_topic(bag, args.image_topic)
     topics = depth_topics(bag, image, args.depth_topic, args.camera_info_topic)
-    recording = Recording(bag, image, *topics)
-    frame, keyframes = frame_name(args.fixed_frame) or recording.fixed_frame(), []
-    for keyframe in keyframes_of(recording, frame, Selector(*args.step)):
-        keyframes.append(keyframe)
-        if len(keyframes) > args.max_keyframes:
-            cause = f"the bag has over {args.max_keyframes} keyframes"
-            raise SesameError(f"{cause}: raise --max-keyframes or --step")
+    recording = Recording(bag, image, *topics, args.tf_topic)
+    frame = frame_name(args.fixed_frame) or recording.fixed_frame()
+    room = room_of(recording, frame, args.max_keyframes, *args.step)
     to_target = None if target in ("", frame) else recording.transforms.lookup(target, frame, 0)
-    return storage.Stored(frame, "", keyframes, []), to_target, bag.problems
+    return room, to_target, bag.problems

@@ -18,6 +18,8 @@ from sesame_ros.errors import DataError
 FORMAT_VERSION = 1
 VERSION_KEY = "sesame_format_version"
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+TF = "tf2_msgs/msg/TFMessage"
+_OLD_NAMES = {"tf/msg/tfMessage": TF}  # the same fields, from before tf2
 QUERY, ANSWER, TRUTH = (f"sesame_ros/msg/{name}" for name in ("Query", "Answer", "GroundTruth"))
 
 
@@ -31,6 +33,10 @@ def typestore() -> Any:
 
 def is_bag(path: Path) -> bool:
     return (path / "metadata.yaml").exists() or path.suffix.lower() in (".mcap", ".db3", ".bag")
+
+
+def _kind(connection: Any) -> str:
+    return _OLD_NAMES.get(connection.msgtype, connection.msgtype)
 
 
 def _diagnosis(cause: str) -> str:
@@ -49,7 +55,7 @@ class Bag:
         self.path, self._is_ros1 = path, path.suffix.lower() == ".bag" and path.is_file()
         self.problems: list[str] = []
         with closing(self._open()) as reader:
-            self.topics = {each.topic: each.msgtype for each in reader.connections if each.msgcount}
+            self.topics = {each.topic: _kind(each) for each in reader.connections if each.msgcount}
             self.fingerprint = f"{reader.message_count} messages from {reader.start_time}"
         version = int((self._metadata().get("custom_data") or {}).get(VERSION_KEY, 1))
         if version > FORMAT_VERSION:
@@ -100,8 +106,8 @@ class Bag:
             try:
                 for connection, time, data in reader.messages(connections):
                     if self._is_ros1:
-                        data = typestore().ros1_to_cdr(data, connection.msgtype)
-                    message = typestore().deserialize_cdr(data, connection.msgtype)
+                        data = typestore().ros1_to_cdr(data, _kind(connection))
+                    message = typestore().deserialize_cdr(data, _kind(connection))
                     yield connection.topic, time, message
                     left -= 1
             except Exception as error:

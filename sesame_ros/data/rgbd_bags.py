@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from sesame_ros.data.bag_files import COMPRESSED, IMAGE, Bag
+from sesame_ros.data.bag_transforms import is_static, tf_topics
 from sesame_ros.errors import DataError
 from sesame_ros.messages.camera import nanoseconds, to_rgb
 from sesame_ros.messages.rgbd import names_rectified, to_depth
 from sesame_ros.vision.depth import Depth
 from sesame_ros.vision.transforms import JUMP, TransformError, TransformTree
+from sesame_ros.vision.viewpoints import Localisation, Posed, Viewpoints
 
-INFO, TF = "sensor_msgs/msg/CameraInfo", "tf2_msgs/msg/TFMessage"
+INFO = "sensor_msgs/msg/CameraInfo"
 _PATIENCE = 2 * 10**9  # nanoseconds of the recording for which a frame awaits its depth and pose
 _MOST_WAITING, _KEPT_DEPTHS = 120, 30
 _FIXED_FRAMES = ("map", "odom", "world")
@@ -34,9 +36,14 @@ class BagFrame:
     rectified: bool
     depth: Any = None
     info: Any = None
-    pose: np.ndarray | None = None  # (4, 4), if one was asked for and is known
+    where: Localisation | None = None  # if a pose was asked for, and is known
     no_pose: str = ""  # why not
-    up: np.ndarray | None = None  # (3,) against gravity, if it has a pose and tf tells that
+    ground: Posed | None = None  # in a frame whose z is up
+    up: np.ndarray | None = None  # (3,) against gravity; without `ground`, of another moment
+
+    @property
+    def pose(self) -> np.ndarray | None:
+        return self.where.pose if self.where else None
 
     @property
     def stamp(self) -> int:
@@ -49,7 +56,7 @@ class BagFrame:
         """Raises SesameError, saying why there is none."""
         size = image.shape[1], image.shape[0]
         depth = to_depth(self.image, self.depth, self.info, size, self.rectified)
-        return replace(depth, up=self.up)
+        return replace(depth, up=self.ground.up if self.ground else None)
 
     def pixels(self) -> tuple[np.ndarray, Depth]:
         image = to_rgb(self.image)
@@ -95,19 +102,39 @@ def _is_depth(topic: str, message: Any) -> bool:
 
 
 class Recording:
-    """`depth` and `info` are topics, or empty for none."""
+    """`depth` and `info` are topics, or empty for none. `tf` is a topic, or empty to choose."""
 
-    def __init__(self, bag: Bag, image: str, depth: str = "", info: str = "") -> None:
+    def __init__(self, bag: Bag, image: str, depth: str = "", info: str = "", tf: str = "") -> None:
         self._bag, self._topics = bag, (image, depth, info)
-        self._moving = [each for each in bag.topics_of(TF) if not each.endswith("tf_static")]
+        _, first = next(bag.read([image]), (0, None))
+        self._camera = first.header.frame_id if first else ""
+        topics = tf_topics(bag, image, self._camera, tf)
+        self._static = [each for each in topics if is_static(each)]
+        self._moving = [each for each in topics if not is_static(each)]
         self.transforms = self._static_transforms()
+        self.viewpoints = Viewpoints(self.transforms)
 
     def _static_transforms(self) -> TransformTree:
         """Read first, since they may have been recorded after the first frames."""
-        tree, topics = TransformTree(), set(self._bag.topics_of(TF)) - set(self._moving)
-        for _, message in self._bag.read(sorted(topics)):
+        tree = TransformTree()
+        for _, message in self._bag.read(self._static):
             tree.add(message.transforms, static=True)
         return tree
+
+    def _locate(self, frame: BagFrame, target: str, now: int) -> bool:
+        """Set its pose and gravity, and tell whether tf can add nothing more."""
+        seen = frame.image.header.frame_id, frame.stamp, (now - frame.recorded) / 1e9
+        if target and frame.where is None:
+            try:
+                frame.where = self.viewpoints.localise(target, *seen)
+            except TransformError as error:
+                frame.no_pose = str(error)
+        if not (frame.ground and frame.ground.is_fixed):
+            frame.ground = self.viewpoints.ground(*seen, prefer=target)
+            frame.up = self.viewpoints.up(*seen[:2])
+        if target:
+            return frame.where is not None
+        return not self._moving or bool(frame.ground and frame.ground.is_fixed)
 
     def fixed_frame(self) -> str:
         """The frame above the camera's that is most likely to stand still."""
@@ -124,24 +151,16 @@ class Recording:
     def frames(self, frame: str = "") -> Iterator[BagFrame]:
         """In the order recorded. With `frame`, each has its pose there, at its own stamp."""
         image, depth, info = self._topics
-        topics = [*filter(None, self._topics), *(self._moving if frame else [])]
+        topics = [*filter(None, self._topics), *self._moving]
         waiting: deque[BagFrame] = deque()
         depths: deque[Any] = deque(maxlen=_KEPT_DEPTHS)
-        calibration, count, previous = None, 0, 0
+        calibration, count, previous, time = None, 0, 0, 0
 
         def complete(first: BagFrame) -> bool:
             first.info = calibration
-            if frame and first.pose is None:
-                wanted = frame, first.image.header.frame_id, first.stamp
-                try:
-                    first.pose = self.transforms.lookup(*wanted)
-                except TransformError as error:
-                    first.no_pose = str(error)
-                    return False
-                if ground := self.transforms.ground(*wanted):
-                    first.up = ground[1][2, :3]
             overtaken = depths and nanoseconds(depths[-1].header.stamp) >= first.stamp
-            return not depth or bool(calibration and overtaken)
+            has_depth = not depth or bool(calibration and overtaken)
+            return self._locate(first, frame, time) and has_depth
 
         def given_up(restart: int) -> Iterator[BagFrame]:
             """The frames from before a jump back to `restart`."""
@@ -154,7 +173,7 @@ class Recording:
                 new, count = BagFrame(count, time, message, names_rectified(image)), count + 1
                 if 0 < new.stamp < previous - JUMP:  # it may come before the tf that jumps with it
                     yield from given_up(new.stamp)
-                    self.transforms.rewind(new.stamp)
+                    self.transforms.doubt(new.stamp)
                     ahead = depths and nanoseconds(depths[-1].header.stamp) > new.stamp + JUMP
                     depths = deque(() if ahead else depths, _KEPT_DEPTHS)
                 new.depth, previous = min(reversed(depths), key=new.offset, default=None), new.stamp
@@ -171,8 +190,9 @@ class Recording:
             elif topic == info:
                 calibration = message
             else:
-                if self.transforms.jumps_back(message.transforms):
-                    yield from given_up(nanoseconds(message.transforms[0].header.stamp))
+                if any(nanoseconds(it.header.stamp) < previous - JUMP for it in message.transforms):
+                    for each in waiting:  # while their history is still there
+                        self._locate(each, frame, time)
                 self.transforms.add(message.transforms)
             while waiting and (
                 complete(waiting[0])

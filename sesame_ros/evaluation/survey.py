@@ -19,6 +19,7 @@ from sesame_ros.data.journal import open_to_append, read_lines
 from sesame_ros.data.rgbd_bags import BagFrame, Recording, depth_topics
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.scene import Scene
+from sesame_ros.engines.upright import upright
 from sesame_ros.errors import DataError, SesameError
 from sesame_ros.language.text import check_text
 from sesame_ros.messages.camera import to_rgb
@@ -147,10 +148,11 @@ def survey(
                 try:
                     if scene is None:
                         scene, warnings = _observe(engine, frame, target)
-                    answer = engine.ask(scene, query)
+                    shown, back = upright(scene, frame.up)
+                    answer = back.answer(engine.ask(shown, query))
                     answer.warnings += warnings
-                    if frame.pose is not None:
-                        place(answer, target, frame.pose, frame.stamp, frame.image.header.frame_id)
+                    if where := frame.where:
+                        place(answer, target, where.pose, frame.stamp, where.camera)
                 except SesameError as error:
                     answer = Answer.failed(error, query)
                 if scene and (answer.instances or answer.alternatives):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass, field
+import uuid
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from sesame_ros.engines.parts import Features
 from sesame_ros.vision.depth import Depth
 from sesame_ros.vision.images import read_image
 from sesame_ros.vision.lens import Intrinsics
+from sesame_ros.vision.upright import Roll
 
 MAX_BYTES = 1_000_000  # a keyframe, with its features
 MAX_KEYFRAMES = 1000
@@ -22,12 +24,17 @@ _JPEG_BYTES, _DEPTH_PIXELS = 250_000, 320 * 240
 
 @dataclass(eq=False)
 class Keyframe:
-    jpeg: bytes
+    """Its image, depth, lens and pose are those of the camera stood upright."""
+
+    jpeg: bytes  # as the camera gave it
     millimetres: np.ndarray  # (height, width) uint16 depth; 0 is no reading
     camera: Intrinsics
     pose: np.ndarray  # (4, 4) of the optical frame, in the memory's frame
     stamp: int  # nanoseconds
     frame_id: str
+    roll: Roll = field(default_factory=Roll)  # what stood it upright
+    travelled: float = 0.0  # metres that the robot had come
+    uid: str = field(default_factory=lambda: uuid.uuid4().hex)  # names its pixels in a file
     number: int = 0  # in order of arrival, which stamps are not if a bag loops
     features: Features | None = field(default=None, repr=False)  # None until it is indexed
 
@@ -42,11 +49,25 @@ class Keyframe:
             picture.save(packed := io.BytesIO(), "JPEG", quality=quality)
             if packed.tell() <= _JPEG_BYTES:
                 break
-        return cls(packed.getvalue(), _millimetres(depth), depth.camera, pose, stamp, frame_id)
+        as_given = cls(packed.getvalue(), _millimetres(depth), depth.camera, pose, stamp, frame_id)
+        return as_given.upright()
+
+    def upright(self) -> Keyframe:
+        if not (roll := Roll.to_upright(self.pose[2, :3])).quarters:
+            return self
+        return replace(
+            self,
+            millimetres=roll.pixels(self.millimetres),
+            camera=roll.lens(self.camera),
+            pose=roll.pose(self.pose),
+            roll=Roll((self.roll.quarters + roll.quarters) % 4),
+            uid=uuid.uuid4().hex,
+            features=None,
+        )
 
     @property
     def image(self) -> np.ndarray:
-        return read_image(io.BytesIO(self.jpeg))
+        return self.roll.pixels(read_image(io.BytesIO(self.jpeg)))
 
     @property
     def depth(self) -> Depth:

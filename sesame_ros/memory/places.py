@@ -9,13 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from sesame_ros.memory.keyframes import Keyframe
+from sesame_ros.objects.landmarks import DRIFT
 from sesame_ros.vision.depth import sample
 from sesame_ros.vision.lens import project
 from sesame_ros.vision.poses import moved
 from sesame_ros.vision.support import depth_noise
 
-DRIFT = 0.15  # metres by which two views' poses may disagree
-_BEARING = 0.03  # radians by which their headings may
+_BEARING = 0.03  # radians by which two views' headings may disagree
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.25, 0.75, 7)] * 2), -1).reshape(-1, 2)
 _MARGIN = 0.06  # of the frame: a thing nearer the edge may be cut, or outside after drift
 # Times the distance that a place was seen from: a view as good, and one that proves nothing.

@@ -18,7 +18,7 @@ from sesame_ros.language.speech import spoken, without_article
 from sesame_ros.memory.evidence import Hunt, Thing
 from sesame_ros.memory.index import Index
 from sesame_ros.memory.keyframes import Keyframe
-from sesame_ros.memory.landmarks import Landmarks
+from sesame_ros.objects.identities import Identities
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.geometry import locate, place
 from sesame_ros.vision.relations import ranked, share_within
@@ -34,7 +34,7 @@ class Search:
         index: Index,
         keyframes: Sequence[Keyframe],
         frame: str,
-        landmarks: Landmarks,
+        landmarks: Identities,
         progress: Progress,
     ) -> None:
         self._index, self._keyframes, self._frame = index, keyframes, frame

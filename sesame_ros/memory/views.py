@@ -5,15 +5,13 @@ from __future__ import annotations
 import logging
 import math
 import time
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 import torch
 
-from sesame_ros.answer import Answer, Outcome, Query
+from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine
 from sesame_ros.errors import DataError, ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language import speech
@@ -21,12 +19,11 @@ from sesame_ros.language.command import Command, Kind, understand
 from sesame_ros.language.text import check_text
 from sesame_ros.memory import storage
 from sesame_ros.memory.keyframes import MAX_KEYFRAMES, Keyframe
-from sesame_ros.memory.landmarks import Landmarks
+from sesame_ros.memory.room import Room
 from sesame_ros.memory.search import Search
-from sesame_ros.memory.selection import STEP_DEGREES, STEP_METRES
 from sesame_ros.memory.shortlist import index_for
+from sesame_ros.objects.identities import Identities
 from sesame_ros.runtime.progress import Progress
-from sesame_ros.vision.poses import separation
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +32,7 @@ class Memory:
     """Views of a room, with poses in the fixed `frame`, whose z is up.
 
         memory = Memory(engine)
-        memory.add(Keyframe.of(image, depth, pose, stamp, "camera"))   # or see Selector
+        memory.add(Keyframe.of(image, depth, pose, stamp, "camera"))   # or see Walk
         answer = memory.search("the red mug")
         print(answer.instances[0].placed.box.centre, answer.views_checked)
 
@@ -46,20 +43,22 @@ class Memory:
         self, engine: Engine, frame: str = "map", max_keyframes: int = MAX_KEYFRAMES
     ) -> None:
         self.engine, self.frame, self.max_keyframes = engine, frame, max_keyframes
-        self.landmarks = Landmarks()
-        self.keyframes: tuple[Keyframe, ...] = ()  # oldest first
-        self.dropped = 0  # to keep within the limit
-        self._index, self._numbers, self._lock = index_for(engine), count(1), Lock()
+        self._index, self.room = index_for(engine), Room(frame, max_keyframes)
+        self.room.signature = self._index.signature
 
     def add(self, keyframe: Keyframe) -> None:
         """At the limit, it drops the oldest view that a newer one repeats, or else the oldest."""
-        with self._lock:
-            keyframe.number = next(self._numbers)
-            keyframes = [*self.keyframes, keyframe]
-            if len(keyframes) > self.max_keyframes:
-                del keyframes[_most_redundant(keyframes)]
-                self.dropped += 1
-            self.keyframes = tuple(keyframes)
+        self.room.add(keyframe)
+
+    @property
+    def keyframes(self) -> tuple[Keyframe, ...]:
+        """Oldest first."""
+        return self.room.keyframes
+
+    @property
+    def landmarks(self) -> Identities:
+        """The objects that searches have reported."""
+        return self.room.objects
 
     @property
     def unindexed(self) -> list[Keyframe]:
@@ -75,14 +74,17 @@ class Memory:
     ) -> Answer:
         """As `Engine.ask`, of all the views. Each mask is of the view in its `Instance.placed`.
 
-        It first indexes new views, for up to `index_seconds`. If some are left, it never answers
-        ABSENT. Never raises.
+        It first indexes new views, for up to `index_seconds`. If some are left, or it has dropped
+        the only views of a place, it never answers ABSENT. Never raises.
         """
         query, start = Query(query) if isinstance(query, str) else query, time.monotonic()
         try:
             check_text(query.text, self.engine.max_characters)
-            with torch.inference_mode():
-                answer = self._obey(understand(query), progress or Progress(), index_seconds)
+            for seconds in (index_seconds, 0):  # once more, if the map was corrected meanwhile
+                with torch.inference_mode(), self.room.held():
+                    answer = self._obey(understand(query), progress or Progress(), seconds)
+                    if self.room.is_settled:
+                        break
         except Exception as error:
             if not isinstance(error, SesameError):
                 log.exception("The search failed on %r", query.text)
@@ -113,47 +115,51 @@ class Memory:
         search = Search(self._index, ready, self.frame, self.landmarks, progress)
         answer = search.answer(command)
         answer.views_checked = len(ready)
-        if left := len(keyframes) - len(ready):
-            answer.warnings.append(f"{left} views are not indexed yet, and were not searched")
-            if answer.outcome is Outcome.ABSENT:
-                answer.outcome = Outcome.UNCERTAIN
-                answer.reply = f"I have more views to go through. {answer.reply}"
-        if self.dropped and answer.outcome is Outcome.ABSENT:
-            answer.warnings.append(f"{self.dropped} older views were dropped (max_keyframes)")
+        answer.instances = [_as_taken(each, ready) for each in answer.instances]
+        answer.alternatives = [_as_taken(each, ready) for each in answer.alternatives]
+        self._qualify(answer, len(keyframes) - len(ready))
         return answer
 
+    def _qualify(self, answer: Answer, unindexed: int) -> None:
+        """It must not deny what may be in a view that was not searched."""
+        reason = ""
+        if self.room.forgotten:
+            answer.warnings.append("the only views of some places were dropped (max_keyframes)")
+            reason = "I have forgotten some of what I saw."
+        if unindexed:
+            answer.warnings.append(f"{unindexed} views are not indexed yet, and were not searched")
+            reason = "I have more views to go through."
+        if reason and answer.outcome is Outcome.ABSENT:
+            thing = speech.without_article(answer.expression)
+            answer.outcome, answer.presence = Outcome.UNCERTAIN, 0.5
+            answer.reply = f"{reason} I am not sure where the {thing} may be."
+
     def save(self, path: Path) -> None:
-        signature, landmarks = self._index.signature, self.landmarks.all()
-        storage.write(path, storage.Stored(self.frame, signature, self.keyframes, landmarks))
+        storage.write(Path(path), self.room)
 
     def load(self, path: Path) -> None:
         """Replace what it holds. Views that another model indexed are indexed again."""
-        self.adopt(storage.read(path, self.max_keyframes))
-
-    def adopt(self, stored: storage.Stored) -> None:
-        if stored.frame != self.frame:
-            raise DataError(f"the saved memory is in {stored.frame!r}, not {self.frame!r}")
-        if stored.signature != self._index.signature:
-            for keyframe in stored.keyframes:
-                keyframe.features = None
-        self._replace(stored.keyframes, Landmarks(stored.landmarks))
+        self.adopt(storage.read(Path(path), self.max_keyframes))
 
     def clear(self) -> None:
         """Ids are not given again, since a client may still hold one."""
-        self.landmarks.forget()
-        self._replace((), self.landmarks)
+        self.adopt(Room(self.frame))
 
-    def _replace(self, keyframes: Iterable[Keyframe], landmarks: Landmarks) -> None:
-        with self._lock:
-            self.keyframes, self.landmarks, self.dropped = tuple(keyframes), landmarks, 0
-            for keyframe in self.keyframes:
-                keyframe.number = next(self._numbers)
+    def adopt(self, room: Room) -> None:
+        if room.frame != self.frame:
+            raise DataError(f"the saved memory is in {room.frame!r}, not {self.frame!r}")
+        if room.signature != self._index.signature:
+            for keyframe in room.keyframes:
+                keyframe.features = None
+        room.signature, room.max_keyframes = self._index.signature, self.max_keyframes
+        room.succeed(self.room)
+        self.room = room
 
 
-def _most_redundant(keyframes: list[Keyframe]) -> int:
-    poses = np.array([each.pose for each in keyframes])
-    for index in range(len(poses) - 1):
-        metres, degrees = separation(poses[index], poses[index + 1 :])
-        if ((metres < STEP_METRES) & (degrees < STEP_DEGREES)).any():
-            return index
-    return 0
+def _as_taken(instance: Instance, keyframes: Sequence[Keyframe]) -> Instance:
+    """From its keyframe, which stands upright, to the image that the camera gave."""
+    placed = instance.placed
+    for each in keyframes:
+        if each.roll.quarters and placed and np.array_equal(each.pose, placed.viewpoint):
+            return each.roll.back.instance(instance)
+    return instance

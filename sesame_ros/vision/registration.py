@@ -7,6 +7,8 @@ a twin elsewhere cannot be taken for it.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,6 +21,7 @@ _NEIGHBOURS = 9
 _REACH = 0.35  # of the object's size; under a half, so that the twin beside it is out of reach
 _MIN_IN_VIEW = 0.7
 _MAX_COLOUR_CHANGE = 45  # of 255, once the exposure is evened out
+_NOISE, _STILL_SHARE = 8, 0.99  # levels of 255, and the pixels within them in a still picture
 
 
 @dataclass(frozen=True)
@@ -27,17 +30,44 @@ class Match:
     likeness: float  # correlation of the two patches, from -1 to 1
 
 
-class ViewChange:
-    """The motion between two (height, width, 3) uint8 RGB frames, which may differ in size."""
+class Picture:
+    """A (height, width, 3) uint8 RGB frame, which keeps what comparing it has cost."""
 
-    def __init__(self, before: np.ndarray, after: np.ndarray) -> None:
-        self._unchanged = before is after or np.array_equal(before, after)
+    def __init__(self, image: np.ndarray) -> None:
+        self.image = image
+
+    @cached_property
+    def small(self) -> np.ndarray:
+        scale = min(_SIDE / max(self.image.shape[:2]), 1)
+        small = cv2.resize(self.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return cv2.GaussianBlur(small, (0, 0), 0.8)  # sensor noise is no change of view
+
+    @cached_property
+    def features(self) -> tuple[Any, Any]:
+        """SIFT's keypoints and descriptors."""
+        sift = cv2.SIFT_create(1000, contrastThreshold=0.02)
+        return sift.detectAndCompute(cv2.cvtColor(self.small, cv2.COLOR_RGB2GRAY), None)
+
+
+class ViewChange:
+    """The motion between two frames, which may differ in size.
+
+    With `skip_if_still`, frames that differ by little but noise are not searched for features.
+    """
+
+    def __init__(
+        self, before: Picture | np.ndarray, after: Picture | np.ndarray, skip_if_still: bool = False
+    ) -> None:
+        old, new = (it if isinstance(it, Picture) else Picture(it) for it in (before, after))
+        self._unchanged = old.image is new.image or np.array_equal(old.image, new.image)
         if self._unchanged:
             return
-        self._size = after.shape[1::-1]
-        self._before, self._after = _shrunk(before), _shrunk(after)
-        self._starts, self._ends = _matched_points(self._before, self._after)
-        self._motion = self._whole_motion()
+        self._size, self._before, self._after = new.image.shape[1::-1], old.small, new.small
+        self._motion: np.ndarray | None = np.eye(3)
+        self._starts = self._ends = np.empty((0, 2))
+        if not (skip_if_still and _is_still(old.small, new.small)):
+            self._starts, self._ends = _matched_points(old, new)
+            self._motion = self._whole_motion()
 
     def _whole_motion(self) -> np.ndarray | None:
         if len(self._starts) >= _MIN_MATCHES:
@@ -121,19 +151,15 @@ class ViewChange:
         return np.array([column - across, row - down]), float(scores.max())
 
 
-def _shrunk(image: np.ndarray) -> np.ndarray:
-    scale = min(_SIDE / max(image.shape[:2]), 1)
-    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(small, (0, 0), 0.8)  # sensor noise is no change of view
-
-
-def _matched_points(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(n, 2) x, y of the same features in each frame. One that repeats is left out."""
-    sift = cv2.SIFT_create(1000, contrastThreshold=0.02)
-    (starts, old), (ends, new) = (
-        sift.detectAndCompute(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None)
-        for image in (before, after)
+def _is_still(before: np.ndarray, after: np.ndarray) -> bool:
+    return before.shape == after.shape and bool(
+        (cv2.absdiff(before, after) < _NOISE).mean() > _STILL_SHARE
     )
+
+
+def _matched_points(before: Picture, after: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 2) x, y of the same features in each frame. One that repeats is left out."""
+    (starts, old), (ends, new) = before.features, after.features
     pairs = []
     if min(len(starts), len(ends)) >= 2:
         forward, backward = (

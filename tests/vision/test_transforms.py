@@ -1,7 +1,5 @@
 """The rules here are those of tf2's BufferCore and TimeCache."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -53,11 +51,50 @@ def test_it_never_extrapolates_but_needs_only_the_links_between(tree, seconds):
     assert tree.lookup("base", "camera", seconds * SECOND) == pytest.approx(pose(x=0.5))
 
 
-def test_a_jump_back_drops_all_but_the_static_ones(tree):
-    tree.add([link("map", "base", pose(y=7), 2 * SECOND)])
-    assert tree.lookup("map", "camera", 0) == pytest.approx(pose(0.5, 7))
+def drive(tree, seconds, y=0.0, child="base"):
+    tree.add([link("map", child, pose(each, y), round(each * SECOND)) for each in seconds])
+
+
+@pytest.mark.parametrize("child", ["base", "marker"])
+@pytest.mark.parametrize("late", [9.5, 2, 1e-9])
+def test_late_transforms_cost_no_frame_its_history(child, late):
+    tree = TransformTree(cache_seconds=5)
+    for seconds in np.arange(10, 12, 0.25):
+        drive(tree, [seconds])
+        drive(tree, [seconds, late + (seconds - 10) / 4], child=child)
+    assert tree.lookup("map", "base", 11 * SECOND) == pytest.approx(pose(11))
+    assert tree.lookup("map", child, 0) == pytest.approx(pose(11.75))
+
+
+def test_a_frame_whose_clock_starts_again_loses_its_own_history(tree):
+    drive(tree, [10, 11], child="marker")
+    drive(tree, [2, 2.25, 2.5], y=7)
+    assert tree.lookup("map", "camera", 0) == pytest.approx(pose(3, 7))
+    assert tree.lookup("map", "base", 2 * SECOND) == pytest.approx(pose(2, 7))
+    assert tree.lookup("map", "marker", 10 * SECOND) == pytest.approx(pose(10))
     with pytest.raises(TransformError):
         tree.lookup("map", "camera", 10 * SECOND)
+
+
+@pytest.mark.parametrize(("following", "y"), [(3, 7), (12, 0)], ids=["a loop", "a late image"])
+def test_when_the_camera_goes_back_the_next_transform_tells_why(following, y):
+    drive(tree := TransformTree(), range(1, 12))
+    tree.doubt(3 * SECOND)
+    with pytest.raises(TransformError):
+        tree.lookup("map", "base", 3 * SECOND)
+    drive(tree, [following], y=7)
+    assert tree.lookup("map", "base", 3 * SECOND) == pytest.approx(pose(3, y))
+
+
+def test_one_transform_from_the_far_future_is_got_over(tree):
+    drive(tree, [1e6, 12, 12.25, 12.5])
+    assert tree.lookup("map", "base", 0) == pytest.approx(pose(12.5))
+
+
+def test_a_frame_has_the_parent_that_it_had_then(tree):
+    tree.add([link("map", "cup", pose(y=3), 10 * SECOND), link("base", "cup", pose(), 11 * SECOND)])
+    assert tree.lookup("map", "cup", 10 * SECOND + 5) == pytest.approx(pose(y=3))
+    assert tree.lookup("map", "cup", 11 * SECOND) == pytest.approx(pose(2, 0, 90))
 
 
 def test_faults_are_named_and_bad_transforms_ignored(tree):
@@ -66,20 +103,3 @@ def test_faults_are_named_and_bad_transforms_ignored(tree):
     for source, cause in (("arm", "does not connect"), ("a", "loop"), ("", "no frame_id")):
         with pytest.raises(TransformError, match=cause):
             tree.lookup("map", source, 0)
-
-
-@pytest.mark.parametrize(
-    ("chain", "target", "ground"),
-    [
-        ("map odom base_link camera", "map", "map"),
-        ("map robot1/odom base_link camera", "base_link", "robot1/odom"),
-        ("world arm camera", "arm", "world"),
-        ("base_link camera", "base_link", "base_link"),
-        ("heightmap arm camera", "heightmap", None),
-    ],
-)
-def test_gravity_comes_from_the_steadiest_frame_that_promises_it(chain, target, ground):
-    tree = TransformTree()
-    tree.add([link(*names, pose(x=1)) for names in pairwise(chain.split())], static=True)
-    tree.add([link("robot0/odom", "robot0/base_link", pose())], static=True)
-    assert (tree.ground(target, "camera", SECOND) or [None])[0] == ground

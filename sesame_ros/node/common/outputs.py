@@ -176,17 +176,17 @@ def points_message(answer: Answer, header: Header) -> PointCloud2:
 
 
 def box_markers(
-    box: Box3D, label: str, outcome: Outcome, header: Header, namespace: str, first_id: int
+    box: Box3D, label: str, outcome: Outcome, header: Header, namespace: str, id_: int
 ) -> list[Marker]:
-    """Two: the box and its label."""
+    """Two: the box, with the object's id, and its label, with the negative of that."""
     red, green, blue = (value / 255 for value in COLOURS[outcome])
     shapes = (
-        (Marker.CUBE, xyz(Vector3, box.size), 0.4),
-        (Marker.TEXT_VIEW_FACING, Vector3(z=0.04), 1.0),
+        (id_, Marker.CUBE, xyz(Vector3, box.size), 0.4),
+        (-id_, Marker.TEXT_VIEW_FACING, Vector3(z=0.04), 1.0),
     )
     markers = []
-    for id_, (kind, scale, alpha) in enumerate(shapes, first_id):
-        marker = Marker(header=header, ns=namespace, id=id_, type=kind, scale=scale)
+    for number, kind, scale, alpha in shapes:
+        marker = Marker(header=header, ns=namespace, id=int(number), type=kind, scale=scale)
         marker.pose, marker.text = _pose(box), _text(label)
         marker.color = ColorRGBA(r=red, g=green, b=blue, a=alpha)
         markers.append(marker)
@@ -199,7 +199,7 @@ def markers_message(answer: Answer, header: Header) -> MarkerArray:
     for role, outcome in (("instances", answer.outcome), ("alternatives", Outcome.ABSENT)):
         for instance in getattr(answer, role):
             if box := _box(instance):
-                markers += box_markers(box, instance.label, outcome, header, role, len(markers))
+                markers += box_markers(box, instance.label, outcome, header, role, instance.id)
     return MarkerArray(markers=markers)
 
 
@@ -213,7 +213,7 @@ def detections_message(answer: Answer, header: Header) -> Any:
             result.hypothesis.class_id = _text(instance.label)
             result.hypothesis.score, result.pose.pose = float(instance.score), _pose(box)
             bbox = vision_msgs.BoundingBox3D(center=_pose(box), size=xyz(Vector3, box.size))
-            name = f"{answer.id}/{len(detections)}"
+            name = str(instance.id)
             detections.append(
                 vision_msgs.Detection3D(header=header, results=[result], bbox=bbox, id=name)
             )

@@ -1,12 +1,14 @@
-"""A frame's depth and its pose in the target frame, each awaited only when it is needed."""
+"""A frame's depth, its gravity and its pose in the target frame, each awaited when it is needed."""
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from std_msgs.msg import Header
 
 from sesame_ros.answer import Answer
 from sesame_ros.errors import SesameError
@@ -17,60 +19,77 @@ from sesame_ros.node.common.transforms import Listener
 from sesame_ros.vision.depth import Depth
 from sesame_ros.vision.geometry import locate, place
 from sesame_ros.vision.transforms import TransformError
-
-Posed = tuple[str, np.ndarray]  # a frame, and the camera's (4, 4) pose in it
+from sesame_ros.vision.viewpoints import Posed
 
 
 @dataclass
 class Surroundings:
-    """For the inference thread. What is missing becomes a warning, never an error."""
+    """For the model's thread. What is missing becomes a warning, never an error."""
 
     frame: Frame
     pixels: np.ndarray
     settings: NodeSettings
     transforms: Listener
-    target: str  # empty: the camera's own frame
+    target: str  # empty: the image's own frame
     until: float  # the time.monotonic() up to which a transform is awaited
     warnings: list[str] = field(default_factory=list)
-    in_target: Posed | None = None  # these two are settled by `depth`
+    in_target: Posed | None = None  # these two are settled by `locate`
     ground: Posed | None = None  # in a frame whose z is up
 
     def __post_init__(self) -> None:
-        self._source = self.frame.image.header.frame_id
+        self.header = self.frame.image.header  # of its 3D: `depth` names the optical frame in it
+        self._source = self.header.frame_id
         with suppress(TransformError):  # now, since a bag may loop while the model runs
             self._look_up(0.0)
 
     def _look_up(self, until: float) -> None:
-        if not self.target:
-            self.in_target = self._source, np.eye(4)
-            return
-        wanted = self.target, self._source, self.frame.stamp
-        self.in_target = self.target, self.transforms.lookup(*wanted, until)
-        self.ground = self.transforms.ground(*wanted)
-        if not self.frame.stamp:
-            self.warnings.append("the image has no stamp, so the latest transform was used")
+        arrived, tf = self.frame.arrived_steady, self.transforms
+        seen = self._source, self.frame.stamp, time.monotonic() - arrived if arrived else 0.0
+        try:
+            if self.target and not self.in_target:
+                self.in_target = Posed(self.target, tf.await_pose(self.target, *seen, until))
+        finally:
+            if not (self.ground and self.ground.is_fixed):
+                ground = tf.ground(*seen)
+                self.ground = ground if ground and ground.is_fixed else self.ground or ground
+
+    @cached_property
+    def up(self) -> np.ndarray | None:
+        """Against gravity in the optical frame, near enough to stand the picture upright."""
+        wanted = self._source, self.frame.stamp
+        if self.target and self.transforms.up(*wanted) is None and self.depth:
+            with suppress(TransformError):
+                self._look_up(self.until)
+        return self.transforms.up(*wanted)
 
     @cached_property
     def depth(self) -> Depth | None:
         self.frame.wait_for_depth()
         try:
             depth = self.frame.depth_for(self.pixels, self.settings)
+            optical = self.transforms.optical(self._source)
         except SesameError as error:
             self.warnings.append(f"no 3D: {error}")
             self.in_target = self.ground = None
             return None
         self.warnings += misalignment(self.frame.image, self.frame.depth)
-        try:
-            if not self.in_target:
-                self._look_up(self.until)
-        except TransformError as error:
-            self.warnings.append(f"not located in {self.target!r}: {error}")
-        depth.up = self.ground[1][2, :3] if self.ground else None
+        self.header = Header(stamp=self.header.stamp, frame_id=optical.frame)
+        if not self.target:
+            self.in_target = Posed(self._source, optical.pose)
+        depth.up = self.ground.up if self.ground else None
         return depth
 
     def locate(self, answer: Answer) -> None:
-        if depth := self.depth:
-            locate(answer, depth.metres, depth.camera, depth.up)
-
-    def place(self, answer: Answer, posed: Posed) -> None:
-        place(answer, *posed, self.frame.stamp, self._source)
+        """Give its objects their boxes, in the camera's frame and in the target."""
+        if not (depth := self.depth):
+            return
+        earlier = self.ground
+        try:
+            self._look_up(self.until)
+        except TransformError as error:
+            self.warnings.append(f"not located in {self.target!r}: {error}")
+        has_boxes = all(each.box3d for each in (*answer.instances, *answer.alternatives))
+        if self.ground is not earlier or not has_boxes:
+            locate(answer, depth.metres, depth.camera, self.ground.up if self.ground else None)
+        if posed := self.in_target:
+            place(answer, posed.frame, posed.pose, self.frame.stamp, self.header.frame_id)

@@ -81,8 +81,6 @@ class Dispatcher(GoalServer[FindJob]):
         if turn and len(str(turn.conversation)) > MAX_NAME:
             cause = f"the conversation's name is over {MAX_NAME} characters"
             raise SesameError(cause, ErrorCode.BAD_QUERY)
-        if settings.target_frame or (turn and turn.target_frame):
-            self.node.transforms.listen()
         self._last_needed = time.monotonic()
         if self.is_resting:
             self.watch_camera()
@@ -126,8 +124,7 @@ class Dispatcher(GoalServer[FindJob]):
 
     def finish(self, job: FindJob, messages: Messages) -> None:
         answer, job.frame, self._last_needed = messages["answer"], None, time.monotonic()
-        if job.turn or self.node.settings.target_frame:
-            messages.setdefault("sightings", msg.Sightings(id=answer.id))
+        messages.setdefault("sightings", msg.Sightings(id=answer.id))
         if answer.reply:
             messages["say"] = String(data=answer.reply)
         super().finish(job, messages)

@@ -49,8 +49,7 @@ class FinderNode(ManagedNode[FinderSettings]):
 
     def listen(self) -> None:
         self.goals.watch_camera()
-        if self.settings.target_frame or self.camera.has_depth:
-            self.transforms.listen()
+        self.transforms.listen()  # even a plain picture needs gravity, to stand upright
 
     def on_frame(self) -> None:
         self.goals.advance()

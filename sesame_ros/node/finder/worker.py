@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import random
 import time
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from std_msgs.msg import Header
 
 from sesame_ros import msg
-from sesame_ros.answer import Answer, Outcome, Query
+from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.conversation.talk import Conversation, Conversations
-from sesame_ros.language.spatial import mentions_space
-from sesame_ros.memory.landmarks import Landmarks
+from sesame_ros.engines.upright import upright
 from sesame_ros.messages.camera import to_rgb
 from sesame_ros.node.common import outputs
 from sesame_ros.node.common.camera import Frame
 from sesame_ros.node.common.surroundings import Surroundings
 from sesame_ros.node.common.transforms import Listener
 from sesame_ros.node.finder.settings import FinderSettings
+from sesame_ros.objects.identities import Identities
+from sesame_ros.objects.ids import FINDER_IDS
 from sesame_ros.options import Options
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.overlay import draw_overlay
 from sesame_ros.vision.transforms import frame_name
+from sesame_ros.vision.upright import Roll
+from sesame_ros.vision.viewpoints import Posed
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine
@@ -42,7 +46,8 @@ class Turn:
 class Worker:
     def __init__(self, transforms: Listener) -> None:
         self.transforms = transforms
-        self._landmarks, self._landmarks_frame = Landmarks(), ""
+        # From a random id on, so that one from before a restart is not taken for a new object's.
+        self.identities = Identities(FINDER_IDS, random.choice(FINDER_IDS[: 10**8 : 1000]))
         self.engine: Engine | None = None
         self._conversations: Conversations | None = None
         self._scene: Scene | None = None
@@ -53,7 +58,7 @@ class Worker:
 
         engine = load_engine(options)
         engine.warm_up()
-        self.engine, self._conversations = engine, Conversations(engine)
+        self.engine, self._conversations = engine, Conversations(engine, identities=self.identities)
 
     def unload(self) -> None:
         self.engine = self._conversations = self._scene = self._ahead = None
@@ -71,7 +76,8 @@ class Worker:
     def look_ahead(self, frame: Frame, settings: FinderSettings, progress: Progress) -> None:
         assert self.engine
         scene = self._observe(frame, settings)
-        self.engine.look_ahead(scene, progress)
+        up = self.transforms.up(frame.image.header.frame_id, frame.stamp)
+        self.engine.look_ahead(upright(scene, up)[0], progress)
         self._ahead = scene
 
     def answer(
@@ -94,50 +100,53 @@ class Worker:
         target = frame_name((turn.target_frame if turn else "") or settings.target_frame)
         until = (frame.arrived_steady or time.monotonic()) + settings.transform_wait
         around = Surroundings(frame, scene.image, settings, self.transforms, target, until)
-        # Otherwise the model starts at once, while the depth and the transform may be on their way.
-        scene.depth = around.depth if mentions_space(query.text) else None
-        answer, header = self._ask(scene, query, settings, progress, turn), frame.image.header
-        if answer.instances or answer.alternatives:
+        scene.depth = around.depth
+        shown, back = upright(scene, around.up)
+        self._look_at(shown, around, back.back)
+        answer = back.answer(self._ask(shown, query, settings, progress, turn))
+        if objects := [*answer.instances, *answer.alternatives]:
             progress.enter("locate")
             around.locate(answer)
-            if target and not turn:
-                self._name(answer, around)
-            if around.in_target:
-                around.place(answer, around.in_target)
+            self._look_at(shown, around, back.back)  # its pose may have come meanwhile
+            self._name(objects, back.back)
             answer.warnings += around.warnings
+        header, image_header = around.header, frame.image.header
         messages = {"answer": outputs.answer_message(answer, header)}
         messages["reasons"] = outputs.reasons_message(answer)
-        if turn or target:
-            messages["sightings"] = outputs.sightings_message(answer, messages["answer"])
+        messages["sightings"] = outputs.sightings_message(answer, messages["answer"])
         if answer.outcome is Outcome.ERROR:
             return messages
         if answer.outcome is Outcome.ABSENT:
             messages["correction"] = outputs.correction_message(messages["answer"])
-        if target and not (answer.instances or answer.alternatives):
-            spatial = Header(stamp=header.stamp, frame_id=target)  # of empty messages
-        else:
-            spatial = header
+        is_empty = target and not objects  # even then, spatial messages are in the target frame
+        spatial = Header(stamp=header.stamp, frame_id=target) if is_empty else header
         makers = {
-            "overlay": lambda: outputs.image_message(draw_overlay(scene.image, answer), header),
+            "overlay": lambda: outputs.image_message(
+                draw_overlay(scene.image, answer), image_header
+            ),
             "points": lambda: outputs.points_message(answer, spatial),
             "markers": lambda: outputs.markers_message(answer, spatial),
             "detections": lambda: outputs.detections_message(answer, spatial),
         }
-        if answer.instances or answer.alternatives:
+        if objects:
             makers["frame"] = lambda: msg.Query(
                 id=query.id, image=outputs.image_message(scene.image, header)
             )
-        messages["mask"] = outputs.image_message(answer.mask, header)
+        messages["mask"] = outputs.image_message(answer.mask, image_header)
         return messages | {topic: make() for topic, make in makers.items() if topic in watched}
 
-    def _name(self, answer: Answer, around: Surroundings) -> None:
-        """An object keeps its id while it keeps its place in the room, whatever the target."""
-        if around.ground:
-            around.place(answer, around.ground)
-            if around.ground[0] != self._landmarks_frame:
-                self._landmarks.forget()
-                self._landmarks_frame = around.ground[0]
-        self._landmarks.name([*answer.instances, *answer.alternatives])
+    def _look_at(self, shown: Scene, around: Surroundings, roll: Roll) -> None:
+        """Objects are known in the upright picture, and in odom if tf has it, which never jumps."""
+        ground = around.ground
+        fixed = Posed(ground.frame, roll.pose(ground.pose)) if ground and ground.is_fixed else None
+        self.identities.look_at(shown.image)
+        self.identities.stand_at(fixed, around.frame.stamp)
+
+    def _name(self, objects: list[Instance], roll: Roll) -> None:
+        turned = [roll.instance(replace(each, placed=None)) for each in objects]
+        self.identities.name(turned)
+        for each, named in zip(objects, turned, strict=True):
+            each.id = named.id
 
     def _ask(
         self,
@@ -154,5 +163,5 @@ class Worker:
         if turn is None:
             return self.engine.ask(scene, query, progress)
         if not turn.conversation:
-            return Conversation(self.engine).say(scene, query, progress)
+            return Conversation(self.engine, self.identities).say(scene, query, progress)
         return self._conversations.say(turn.conversation, scene, query, progress)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Future as ThreadFuture
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,12 +14,14 @@ from visualization_msgs.msg import MarkerArray
 
 from sesame_ros.action import Search
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
+from sesame_ros.memory.autosave import SAVE_EVERY, Autosave
+from sesame_ros.msg import Sightings
 from sesame_ros.node.common.diagnostics import Health
 from sesame_ros.node.common.lifecycle import ManagedNode
-from sesame_ros.node.memory.markers import memory_markers
 from sesame_ros.node.memory.recorder import Recorder
 from sesame_ros.node.memory.searches import Searches
 from sesame_ros.node.memory.settings import MemorySettings
+from sesame_ros.node.memory.shown import memory_markers, objects_message
 from sesame_ros.vision.transforms import frame_name
 
 if TYPE_CHECKING:
@@ -32,17 +35,23 @@ _SILENT_CAMERA = 3.0  # seconds
 
 class MemoryNode(ManagedNode[MemorySettings]):
     goals: Searches
-    memory: Memory  # these two exist while it is configured
+    memory: Memory  # these three exist while it is configured
     recorder: Recorder
+    autosave: Autosave
 
     def __init__(self) -> None:
         super().__init__("sesame_memory", MemorySettings, _NICENESS)
-        self.goals = Searches(self, self._up_to_date)
+        self.goals = Searches(self, self._up_to_date, self._show)
         self._failures = 0  # to index; a search tries again, and reports it
         self._shown: object = None
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._markers = self.create_publisher(MarkerArray, "~/markers", latched)
+        self._objects = self.create_publisher(Sightings, "~/objects", latched)
+        self._saver = ThreadPoolExecutor(1, "saving")  # a long search must not hold it up
+        self._saving: ThreadFuture[None] | None = None
+        self._unsaved = ""  # why
         self.every(_TICK, self._tick)
+        self.every(SAVE_EVERY, self._save_in_background)
 
     def load(self) -> None:
         from sesame_ros.engines.loading import load_engine
@@ -51,13 +60,33 @@ class MemoryNode(ManagedNode[MemorySettings]):
         settings, engine = self.settings, load_engine(self.parameters.options)
         engine.warm_up()
         memory = Memory(engine, frame_name(settings.fixed_frame), settings.max_keyframes)
-        if settings.memory_file.strip() and self._file().exists():
-            memory.load(self._file())
-        self.memory, self.recorder = memory, Recorder(self, memory)
+        autosave = Autosave(memory)
+        if (file := self._file()) and file.exists():
+            autosave.load(file)
+        self.memory, self.recorder, self.autosave = memory, Recorder(self, memory), autosave
 
     def unload(self) -> None:
-        del self.memory, self.recorder
+        del self.memory, self.recorder, self.autosave
         self._shown = None
+
+    def stop(self, cause: str) -> None:
+        super().stop(cause)
+        if self.parameters.model_is_loaded and (file := self._file()):
+            self.recorder.flush()
+            self._save(self.autosave, file)
+
+    def _save_in_background(self) -> None:
+        is_free = self._saving is None or self._saving.done()
+        if is_free and self.parameters.model_is_loaded and (file := self._file()):
+            self._saving = self._saver.submit(self._save, self.autosave, file)
+
+    def _save(self, autosave: Autosave, file: Path) -> None:
+        try:
+            autosave.update(file)
+            self._unsaved = ""
+        except Exception as error:
+            self._unsaved = f"the memory is not saved: {as_sesame_error(error)}"
+            self.get_logger().error(self._unsaved)
 
     def advertise(self) -> None:
         self.goals.add_action(Search, "~/search")
@@ -68,11 +97,19 @@ class MemoryNode(ManagedNode[MemorySettings]):
         self.transforms.listen()
         self.camera.listen()
         self._failures = min(self._failures, 2)  # so a failing model is tried once a second
-        memory = self.memory
-        state = memory.keyframes, len(memory.unindexed), memory.landmarks.all()
+        self._show()
+
+    def _show(self) -> None:
+        memory, keyframes, landmarks = (
+            self.memory,
+            self.memory.keyframes,
+            self.memory.landmarks.all(),
+        )
+        state = keyframes, len(memory.unindexed), landmarks, memory.room.corrections
         if state != self._shown:
             self._shown = state
-            self._markers.publish(memory_markers(memory.frame, state[0], state[2]))
+            self._objects.publish(objects_message(memory.frame, landmarks))
+            self._markers.publish(memory_markers(memory.frame, keyframes, landmarks))
 
     def on_frame(self) -> None:
         self.recorder.on_frame()
@@ -83,29 +120,27 @@ class MemoryNode(ManagedNode[MemorySettings]):
 
     def health(self) -> Health:
         values = {"views": len(self.memory.keyframes), "unindexed": len(self.memory.unindexed)}
-        return Health(self.camera.trouble(_SILENT_CAMERA), values=values)
+        return Health(self._unsaved or self.camera.trouble(_SILENT_CAMERA), values=values)
 
     def _up_to_date(self) -> Memory:
         self.recorder.flush()
         return self.memory
 
-    def _file(self) -> Path:
-        if not (name := self.settings.memory_file.strip()):
-            raise SesameError("set the parameter memory_file first")
-        return Path(name).expanduser()
+    def _file(self) -> Path | None:
+        name = self.settings.memory_file.strip()
+        return Path(name).expanduser() if name else None
 
     async def _on_request(self, name: str, request: Any, response: Any) -> Any:
         try:
             if not self.parameters.model_is_loaded:
                 raise SesameError("the node is not configured", ErrorCode.NOT_ACTIVE)
-            memory, recorder = self._up_to_date(), self.recorder
-            arguments = [] if name == "clear" else [self._file()]
-            await self.thread.result_of(partial(getattr(memory, name), *arguments))
+            if not (file := self._file()) and name != "clear":
+                raise SesameError("set the parameter memory_file first")
+            memory = self._up_to_date()
+            await self.thread.result_of(partial(getattr(self.autosave, name), file))
         except Exception as error:
             response.message = str(as_sesame_error(error))
             return response
-        if name != "save":
-            recorder.forget()
         response.success, response.message = True, f"{len(memory.keyframes)} views"
         return response
 

@@ -24,10 +24,18 @@ if TYPE_CHECKING:
 
 
 class Searches(GoalServer[Job]):
-    def __init__(self, node: ManagedNode[MemorySettings], up_to_date: Callable[[], Memory]) -> None:
-        """`up_to_date` gives the memory, with the camera's latest frames taken in."""
+    def __init__(
+        self,
+        node: ManagedNode[MemorySettings],
+        up_to_date: Callable[[], Memory],
+        show: Callable[[], None],
+    ) -> None:
+        """`up_to_date` gives the memory, with the camera's latest frames taken in.
+
+        `show` publishes the objects that it knows.
+        """
         super().__init__(node, Job, {"reasons": (msg.Reasons, BACKLOG)})
-        self._up_to_date = up_to_date
+        self._up_to_date, self._show = up_to_date, show
 
     def admit(self, job: Job) -> None:
         if job.request.query.image.width:
@@ -38,6 +46,11 @@ class Searches(GoalServer[Job]):
         if self.waiting and not self.node.thread.is_busy:
             job = self.waiting[0]
             self.start(job, partial(self._search, job, self._up_to_date(), self.node.settings))
+
+    def finish(self, job: Job, messages: Messages) -> None:
+        if "sightings" in messages:
+            self._show()  # first, since the caller may pass an id straight on to another node
+        super().finish(job, messages)
 
     def _search(
         self, job: Job, memory: Memory, settings: MemorySettings, progress: Progress
@@ -50,7 +63,9 @@ class Searches(GoalServer[Job]):
         target = frame_name(job.request.target_frame or settings.target_frame)
         if target and (answer.instances or answer.alternatives):
             try:  # as things stand now: the robot has moved on since it saw them
-                answer = move(answer, target, self.node.transforms.lookup(target, memory.frame, 0))
+                answer = move(
+                    answer, target, self.node.transforms.tree.lookup(target, memory.frame, 0)
+                )
             except TransformError as error:
                 answer.warnings.append(f"given in {memory.frame!r}, not {target!r}: {error}")
         shown = next((it.placed for it in (*answer.instances, *answer.alternatives)), None)

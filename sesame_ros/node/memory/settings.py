@@ -21,4 +21,4 @@ class MemorySettings(ModelSettings):
     step_degrees: float = parameter(
         STEP_DEGREES, "of turning between keyframes", 1.0, 180.0, fixed=True
     )
-    memory_file: str = parameter("", "for ~/save and ~/load; loaded at the start if it exists")
+    memory_file: str = parameter("", "loaded at the start if it exists, and kept up to date")

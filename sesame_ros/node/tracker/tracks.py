@@ -24,10 +24,10 @@ from sesame_ros.node.common.lifecycle import ManagedNode
 from sesame_ros.node.tracker.answers import KEPT_ANSWERS, Answers, Start
 from sesame_ros.node.tracker.settings import TrackerSettings
 from sesame_ros.node.tracker.worker import TrackWorker
+from sesame_ros.objects.ids import TRACKER_IDS
 from sesame_ros.tracking.updates import MAX_OBJECTS
 from sesame_ros.vision.transforms import frame_name
 
-FIRST_OWN_ID = 1_000_001  # clear of the finder's ids
 _GRACE = 2.0  # seconds for which another node's message is awaited
 _LONG_AGO = 3600.0  # seconds
 _TOPICS = {"updates": (msg.TrackUpdate, 16), "mask": (Image, 2), "overlay": (Image, 2)}
@@ -54,7 +54,7 @@ class Tracks(GoalServer[TrackJob]):
     def __init__(self, node: ManagedNode[TrackerSettings], worker: TrackWorker) -> None:
         super().__init__(node, TrackJob, _TOPICS)
         self._worker, self._camera = worker, node.camera
-        self._keys, self._finder = count(FIRST_OWN_ID), node.settings.finder.strip()
+        self._keys, self._finder = count(TRACKER_IDS.start), node.settings.finder.strip()
         self._answers = Answers(node, self._finder)
         self._find = ActionClient(node, Find, f"{self._finder}/find")
         self._taken: Frame | None = None
@@ -73,8 +73,7 @@ class Tracks(GoalServer[TrackJob]):
         job.timeout, job.deadline = job.deadline - job.arrived, job.arrived + _GRACE
         self.node.thread.submit(self._worker.tracker.hold)
         self._camera.listen()
-        if job.target:
-            self.node.transforms.listen()
+        self.node.transforms.listen()
 
     def proceed(self) -> None:
         for job in self.waiting:

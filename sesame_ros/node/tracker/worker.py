@@ -117,8 +117,7 @@ class TrackWorker:
             frame.wait_for_depth(until)
             around = Surroundings(frame, image, settings, self._transforms, target, until)
             around.locate(answer)
-            if around.in_target:
-                around.place(answer, around.in_target)
+            header = around.header
             self._warn([*around.warnings, *answer.warnings])
         [sighting] = outputs.sightings_message(
             answer, outputs.answer_message(answer, header)
