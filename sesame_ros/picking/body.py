@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
+from scipy.ndimage import binary_erosion
 from scipy.spatial import cKDTree
 
 from sesame_ros.vision.depth import grown
@@ -21,7 +23,8 @@ class Body:
     """Points are (n, 3), in a LevelView's frame."""
 
     seen: np.ndarray
-    points: np.ndarray  # those, and its hidden back
+    core: np.ndarray  # those that are surely of it, away from its ragged outline
+    points: np.ndarray  # the seen ones, and its hidden back
     fringe: np.ndarray  # what touches its outline, and may be of it
     others: np.ndarray  # all else nearby that is above the ground
     shadows: np.ndarray  # just behind those, where more of them may be hidden
@@ -42,6 +45,8 @@ def find_body(view: LevelView, mask: np.ndarray) -> Body | None:
     noise, pixel = view.noise_at(middle), view.pixel_at(middle)
     if np.percentile(seen[:, 2], 90) < 4 * noise:
         seen = _flat_thing(view, mask, own)
+    else:
+        seen = np.vstack([seen, _unread(view, mask, own)])
     seen = thinned(seen, _SPACING)
     points = np.vstack([seen, _hidden_back(view, seen)])
 
@@ -60,8 +65,11 @@ def find_body(view: LevelView, mask: np.ndarray) -> Body | None:
     shadows = np.vstack([few + 0.012 * rays, few + 0.024 * rays])
     grid = Grid.over(points, 0.02, max(0.004, np.ptp(points, axis=0).max() / 200))
     rim = find_rim(view, grid, mask, seen)
+    inner = grown(mask, -3)
+    is_thin = rim or np.count_nonzero(inner) < 0.6 * np.count_nonzero(mask)
     return Body(
         seen,
+        seen if is_thin else seen[view.under(seen, inner).astype(bool)],
         points,
         others[is_fringe],
         apart,
@@ -92,6 +100,29 @@ def _own_pixels(view: LevelView, mask: np.ndarray) -> np.ndarray:
     width = np.hypot(*np.ptp(np.nonzero(mask), axis=1)) * pixel
     own[own] = is_kept & (np.linalg.norm(points - middle, axis=1) < max(1.5 * width, 0.03))
     return own
+
+
+def _unread(view: LevelView, mask: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Dark and shiny patches have no depth, and nor do edges: each takes the nearest reading."""
+    distances, nearest = cv2.distanceTransformWithLabels(
+        (~own).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    pixels = mask & ~own & (~view.valid | (distances < 1.5)) & np.isfinite(view.rays[..., 0])
+    points = view.eye + view.rays[pixels] * view.depth.metres[own][nearest[pixels] - 1, None]
+    return points[points[:, 2] > 0]
+
+
+def filled(view: LevelView, body: Body) -> Body:
+    """With the walls that are hidden under its top, which a gripper meets if it is tilted."""
+    grid = Grid.over(body.points, 0.03, max(0.004, np.ptp(body.points, axis=0).max() / 60))
+    heights = grid.heights(body.points, 0.02)
+    levels = np.arange(body.bottom + grid.cell, body.points[:, 2].max(), grid.cell)
+    is_in = heights[..., None] > levels
+    x, y, z = np.nonzero(is_in)
+    cubes = np.column_stack([np.column_stack([x, y]) * grid.cell + grid.corner, levels[z]])
+    is_in[x, y, z] = ~(view.behind(cubes) < -grid.cell)
+    shell = cubes[(is_in & ~binary_erosion(is_in))[x, y, z]]
+    return replace(body, points=np.vstack([body.points, shell]), gaps=max(body.gaps, 2 * grid.cell))
 
 
 def _flat_thing(view: LevelView, mask: np.ndarray, own: np.ndarray) -> np.ndarray:

@@ -8,14 +8,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sesame_ros.picking.body import Body
+from sesame_ros.picking.body import Body, filled
 from sesame_ros.picking.gripper import Grasp, Gripper
 from sesame_ros.picking.pinches import find_pinches
 from sesame_ros.vision.level import LevelView
 
 MOST_GRASPS = 10
 _GOOD_ENOUGH = 0.3  # a score with which no further tilt is tried
-_WORST = 0.01
+_WORST = 0.02
+_FLARED = 15  # degrees
 _EACH_WAY = 12  # candidates kept of each rotation
 _DISTINCT, _DISTINCT_TURN = 0.015, np.cos(np.radians(20))
 _LARGEST = 1.0  # metres across
@@ -34,11 +35,14 @@ def find_grasps(
     away = body.centre - view.eye
     flare = np.degrees(body.rim.flare) if body.rim else 0.0
     grasps: list[Grasp] = []
+    solid = body
     for preference, rotations in _rotations(np.arctan2(away[1], away[0]), flare):
         if any(grasp.score > _GOOD_ENOUGH * preference for grasp in grasps):
             break
+        if rotations[0, 2, 2] > -0.99 and solid is body and not flare > _FLARED:
+            solid = filled(view, body)
         for rotation in rotations:
-            pinches = find_pinches(body, part, gripper, rotation)
+            pinches = find_pinches(solid, part, gripper, rotation)
             best = np.argsort(-pinches.scores)[:_EACH_WAY]
             poses = np.tile(np.eye(4), (len(best), 1, 1))
             poses[:, :3, :3], poses[:, :3, 3] = rotation, pinches.positions[best]
@@ -64,7 +68,7 @@ def _rotations(away: float, flare: float) -> Iterator[tuple[float, np.ndarray]]:
         return Rotation.from_euler(f"Z{axis}", turns, degrees=True).as_matrix() * (1, -1, -1)
 
     yield 1.0, tilted("Y", 0, np.arange(-90, 90, 10))
-    if flare > 15:  # along a bowl's wall, so that it does not tip as the fingers close
+    if flare > _FLARED:  # along a bowl's wall, so that it does not tip as the fingers close
         yield 1.0, tilted("X", min(flare, 30), np.arange(0, 360, 30))
     yield 0.7, tilted("Y", -30, np.arange(0, 360, 30))  # past a tall neighbour
     # The far side is hidden, and the robot is on the near one.

@@ -19,7 +19,7 @@ MOST_OBSTACLES = 48
 _CELL = 0.008
 _SLAB = 0.02  # the thickness given to the support
 _SUPPORT_REACH = 1.5
-_SMALLEST_PIECE = 0.03
+_SMALLEST_PIECE = 0.04
 _SAME_PLACE = 0.05
 _MOST_REMEMBERED = 256
 
@@ -67,25 +67,25 @@ def find_obstacles(
     boxes = [
         box
         for group in np.flatnonzero(np.bincount(groups) >= 12)
-        for box in _boxes(points[groups == group], keep_out, noise)
+        for box in _boxes(points[groups == group], keep_out)
     ]
     boxes.sort(key=lambda box: np.linalg.norm(box.pose[:3, 3] - spots, axis=1).min())
     return boxes[:MOST_OBSTACLES]
 
 
-def _boxes(points: np.ndarray, keep_out: np.ndarray, noise: float) -> Iterator[Obstacle]:
+def _boxes(points: np.ndarray, keep_out: np.ndarray) -> Iterator[Obstacle]:
     low, high = points[:, 2].min(), points[:, 2].max()
-    # What hangs overhead, as a shelf does, has room beneath it.
-    box = _box(points[:, :2], low if low > 0.1 else 0.0, high)
-    is_in_the_way = box.holds(keep_out).any()
-    if not (is_in_the_way or _is_mostly_air(box, points)):
+    box = _box(points[:, :2], 0.0, high)
+    if low > 0.1 or box.holds(keep_out).any():  # there may be room beneath it, as under a shelf
+        box = _box(points[:, :2], low if low > 0.02 else 0.0, high)
+    if not (box.holds(keep_out).any() or _is_mostly_air(box, points)):
         yield box
     elif box.size.max() > _SMALLEST_PIECE and len(points) > 6:
         along = points @ box.pose[:3, :3]
         along = along[:, np.ptp(along, axis=0).argmax()]
         is_first = along < (along.min() + along.max()) / 2
         for half in (points[is_first], points[~is_first]):
-            yield from _boxes(half, keep_out, noise) if len(half) else ()
+            yield from _boxes(half, keep_out) if len(half) else ()
 
 
 def _is_mostly_air(box: Obstacle, points: np.ndarray) -> bool:

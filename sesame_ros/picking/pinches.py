@@ -17,11 +17,12 @@ from sesame_ros.vision.level import NOTHING, Grid
 
 _CELL = 0.002
 _OVER_GROUND = 0.002  # the least gap under a fingertip
-_LEAST_BITE, _FULL_BITE = 0.008, 0.03  # how far the fingers reach past the top of what they hold
+_LEAST_BITE, _FULL_BITE = 0.01, 0.03  # how far the fingers reach past the top of what they hold
 _LEAST_SLACK = 0.001  # between an open finger and the object, which noise has already widened
 _ROOMY = 0.012  # a gap to a neighbour beyond which more is no better
 _OFF_CENTRE = np.array([0, -0.007, 0.007, -0.014, 0.014, -0.022, 0.022])
 _STEEPEST_WEDGE = 0.6  # sides that both lean in by this slope squeeze out of the fingers
+_MOST_FAULTS = 4.0
 _JUDGED = 100  # candidates whose contacts are looked at
 
 
@@ -79,7 +80,7 @@ class _Maps:
     ) -> None:
         self._gripper, self._axes = gripper, rotation * (1, 1, -1)
         own = body.points @ self._axes
-        wanted = own if part is None else part @ self._axes
+        wanted = (body.core if part is None else part) @ self._axes
         margin = max(gripper.palm_length, gripper.opening + 2 * gripper.finger_thickness) / 2
         margins = (max(gripper.palm_width, gripper.finger_width) / 2 + 0.02, margin + 0.04)
         self._grid = grid = Grid.over(wanted, margins, _CELL)
@@ -88,7 +89,7 @@ class _Maps:
 
         others = body.others @ self._axes
         reach = wanted[:, 2].max() + gripper.finger_length + gripper.approach + 0.05
-        self._own = grid.heights(own, body.gaps)
+        self._own = grid.heights(own, max(body.gaps, gripper.finger_thickness))
         self._others = grid.heights(others[others[:, 2] < reach])
         shadows = body.shadows @ self._axes
         self._shadows = grid.heights(shadows[shadows[:, 2] < reach])
@@ -97,7 +98,7 @@ class _Maps:
         x, y = (grid.corner[axis] + _CELL * np.arange(grid.shape[axis]) for axis in (0, 1))
         self._ground = ((body.bottom - up[0] * x[:, None] - up[1] * y) / up[2]).astype(np.float32)
         self._under_pad = self._highest(self._own, gripper.finger_width, 0)
-        self._wanted = self._own if part is None else grid.heights(wanted, body.gaps)
+        self._wanted = grid.heights(wanted, max(body.gaps, gripper.finger_thickness))
 
     def spans(self) -> tuple[np.ndarray, ...]:
         """The stretches of the object that lie between the fingers, at each row and depth.
@@ -185,7 +186,7 @@ class _Maps:
                 dips = np.maximum(
                     dips, rim.inside[rim.grid.cells(ends)] * (rim.height - ends[:, 2])
                 )
-        return np.interp(dips, (0, 0.02, 0.05), (1, 0.35, 0.33))
+        return np.interp(dips, (0, 0.015, 0.05), (1, 0.33, 0.33))
 
     def contacts(
         self, row: np.ndarray, tip: np.ndarray, left: np.ndarray, right: np.ndarray
@@ -222,14 +223,18 @@ class _Maps:
         leans = leans * _CELL / np.maximum(rise, _CELL)
         # Nothing slips downwards out of fingers that reach the ground.
         is_down = tip - self._ground[row, (left + right) // 2] < _OVER_GROUND + 0.002
+        is_down &= self._axes[2, 2] > 0.99
         leans *= np.where(is_down, 0.25, 1)
 
         holds = (wedge < _STEEPEST_WEDGE) & (skew < _STEEPEST_WEDGE) & (count >= half)
-        holds &= (leans.min(0) < _STEEPEST_WEDGE) & (is_down | (bite >= _LEAST_BITE))
-        if abs(self._axes[2, 1]) > 0.1:  # a wall leans with the gripper, and a box's top does not
+        holds &= is_down | (self._bite(row, tip, left, right) >= _LEAST_BITE)
+        if self._axes[2, 2] < 0.99:
             holds &= leans.max(0) < _STEEPEST_WEDGE / 2
+        else:  # a plate's rim slopes on the inside only
+            holds &= (leans.min(0) if self._rim else leans.mean(0)) < 0.8 * _STEEPEST_WEDGE
         faults = (wedge / 0.25) ** 2 + (skew / 0.25) ** 2 + (unevenness / 0.005) ** 2
         faults += (leans.mean(0) / 0.45) ** 2
+        holds &= (faults < _MOST_FAULTS) | bool(self._rim)
         return holds * (count / len(across)) / (1 + faults)
 
     def in_level_frame(self, row: np.ndarray, column: np.ndarray, height: np.ndarray) -> np.ndarray:

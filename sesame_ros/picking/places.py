@@ -14,7 +14,7 @@ from sesame_ros.vision.poses import moved
 MOST_PLACES = 5
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, 180])
 _LEAST_GAP, _ROOMY = 0.008, 0.06  # metres to whatever else is there
-_NEXT_TO, _TOO_FAR = 0.04, 0.22  # gaps to an anchor
+_NEXT_TO, _TOO_FAR = 0.04, 0.16  # gaps to an anchor
 _LEAST_HELD = 0.75  # of a footprint that overhangs a small surface, as a hammer does a plate
 _CENTRED = 0.025  # how near that surface's middle it must then be
 _MOST_SPOTS = 700
