@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS's default shared-memory segment is smaller than one frame, so a best-effort camera
-     loses most of them. For the camera's process and the node's:
+     loses most of them. The launch file gives this to its own nodes. For the camera's process:
      export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/this/file -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

@@ -1,5 +1,5 @@
-# The memory node's own parameters, at their defaults. It also takes the model's options and the
-# thresholds of sesame.yaml. `ros2 param describe /sesame_memory NAME` explains each.
+# The memory node's own parameters, at their defaults. `ros2 param describe /sesame_memory NAME` explains each.
+# From sesame.yaml it takes the model, its options, the thresholds and the limits, unless they are set here.
 /**:
   ros__parameters:
     fixed_frame: map

@@ -1,19 +1,16 @@
-# The tracker's parameters, at their defaults. `ros2 param describe /sesame_tracker NAME` explains each.
+# The tracker's own parameters, at their defaults. `ros2 param describe /sesame_tracker NAME` explains each.
+# From sesame.yaml it takes device, target_frame, rectified, max_depth_offset and max_megapixels,
+# unless they are set here.
 /**:
   ros__parameters:
     tracker: facebook/sam2.1-hiera-tiny
     size: 0
-    device: auto
     precision: auto
     threads: 0
     finder: sesame
     autostart: true
 
     # These may change while the node runs. Times are in seconds.
-    target_frame: ""
     transform_wait: 0.03
-    max_depth_offset: 0.1
-    rectified: false
     max_frame_age: 3.0
     default_timeout: 60.0
-    max_megapixels: 64.0

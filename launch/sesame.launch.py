@@ -13,7 +13,8 @@ from sesame_ros.node import launching
 CONFIG = Path(__file__).parents[1] / "config"
 
 
-def _sesame(given: Any, command: str, params_file: Path) -> Node:
+def _sesame(context: Any, command: str, params_file: Path) -> Node:
+    given = context.launch_configurations
     overrides = launching.overrides(given, command)
     # Typed, or launch would read a folder named 2024 as a number.
     typed = {name: ParameterValue(v, value_type=type(v)) for name, v in overrides.items()}
@@ -24,7 +25,9 @@ def _sesame(given: Any, command: str, params_file: Path) -> Node:
         namespace=given["namespace"].strip(),
         parameters=[str(params_file), *filter(None, [typed])],
         remappings=launching.remappings(given),
+        additional_env=launching.environment(context.environment, CONFIG),
         output="screen",
+        sigkill_timeout="60",  # a large memory takes a while to save
         on_exit=Shutdown() if command == "node" else None,
     )
 
@@ -32,7 +35,7 @@ def _sesame(given: Any, command: str, params_file: Path) -> Node:
 def _nodes(context: Any) -> list[Node]:
     given = context.launch_configurations
     overrides, namespace = launching.overrides(given), given["namespace"].strip()
-    nodes = [_sesame(given, *each) for each in launching.commands(given).items()]
+    nodes = [_sesame(context, *each) for each in launching.commands(given).items()]
     if launching.flag(given, "rviz"):
         nodes.append(
             Node(
@@ -40,6 +43,7 @@ def _nodes(context: Any) -> list[Node]:
                 executable="rviz2",
                 namespace=namespace,
                 arguments=["-d", str(CONFIG / "sesame.rviz")],
+                remappings=launching.tf_remappings(given),
                 parameters=[{"use_sim_time": overrides.get("use_sim_time", False)}],
             )
         )

@@ -1,9 +1,18 @@
-"""What launch/sesame.launch.py decides, as plain functions that need no ROS."""
+"""What launch/sesame.launch.py decides, as plain functions."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sesame_ros.node.common.parameters import ModelSettings
+from sesame_ros.options import Options
 
 # These override params_file, but only when they are given.
 TEXT_PARAMETERS = {
@@ -23,12 +32,20 @@ FLAG_PARAMETERS = {
     "autostart": "false leaves the lifecycle to a manager",
     "rectified": "the image has no lens distortion, though its topic's name does not hold 'rect'",
 }
-_OF_TRACKER = {"device", "target_frame", "use_sim_time", "rectified"}
-_LACKS = {
-    "node": set(),
-    "memory": {"look_ahead", "autostart"},
-    "tracker": {*TEXT_PARAMETERS, *FLAG_PARAMETERS} - _OF_TRACKER,
+# What the other nodes take from the finder's arguments and its params_file, with its type.
+_OF_CAMERA = ("target_frame", "rectified", "max_depth_offset", "max_megapixels")
+_TYPES = {each.name: type(each.default) for each in (*fields(Options), *fields(ModelSettings))}
+_SHARED = {
+    "memory": {*_TYPES, "use_sim_time"} - {"autostart"},
+    "tracker": {*_OF_CAMERA, "device", "use_sim_time"},
 }
+_NAMES = {"node": "sesame", "memory": "sesame_memory", "tracker": "sesame_tracker"}
+_FAST_DDS_VARIABLES = (
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+)
+_FAST_DDS_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 
 
 def arguments(config: Path) -> dict[str, tuple[str, str]]:
@@ -38,7 +55,8 @@ def arguments(config: Path) -> dict[str, tuple[str, str]]:
         "compressed": ("false", "read image_topic/compressed instead"),
         "depth_topic": ("depth", "depth that is aligned to the image; may end in /compressedDepth"),
         "camera_info_topic": ("camera_info", "the image's intrinsics"),
-        "namespace": ("", "for a second camera"),
+        "namespace": ("", "a robot's, or a second camera's"),
+        "tf_topic": ("", "empty: the nearest namespace's tf that is published, or else /tf"),
         "params_file": (str(config / "sesame.yaml"), "the node's parameters"),
         "memory": ("false", "also start the memory of views, with a model of its own"),
         "memory_params_file": (str(config / "memory.yaml"), "the memory's parameters"),
@@ -72,11 +90,71 @@ def commands(given: Mapping[str, str]) -> dict[str, Path]:
     }
 
 
-def overrides(given: Mapping[str, str], command: str = "node") -> dict[str, str | bool]:
-    """The parameters that were given as launch arguments, and that this command's node has."""
-    given = {**given, **dict.fromkeys(_LACKS[command], "")}
-    texts = {name: given[name].strip() for name in TEXT_PARAMETERS if given[name].strip()}
-    return {**texts, **{name: flag(given, name) for name in FLAG_PARAMETERS if given[name].strip()}}
+def overrides(given: Mapping[str, str], command: str = "node") -> dict[str, Any]:
+    """The parameters to set on top of this command's file.
+
+    Launch arguments come first, then the node's own file, then the finder's.
+    """
+    typed: dict[str, Any] = {name: given[name].strip() for name in TEXT_PARAMETERS}
+    typed |= {name: flag(given, name) for name in FLAG_PARAMETERS if given[name].strip()}
+    typed = {name: value for name, value in typed.items() if value != ""}
+    if command == "node":
+        return typed
+    own = _in_file(given, command)
+    inherited = {
+        name: _parsed(name, text)
+        for name, text in _in_file(given, "node").items()
+        if name in _SHARED[command] and name not in own
+    }
+    return inherited | {name: value for name, value in typed.items() if name in _SHARED[command]}
+
+
+def _in_file(given: Mapping[str, str], command: str) -> dict[str, Any]:
+    """What a command's file sets for its node, each value as text."""
+    namespace = given["namespace"].strip()
+    outer = "" if namespace.startswith("/") else given.get("ros_namespace", "")
+    node = _absolute(f"{outer}/{namespace}/{_NAMES[command]}")
+
+    def under(pattern: str, section: Any) -> Iterator[tuple[str, Any]]:
+        for key, value in section.items() if isinstance(section, dict) else ():
+            if key != "ros__parameters":
+                yield from under(_absolute(f"{pattern}/{key}"), value)
+            elif isinstance(value, dict) and _matches(pattern, node):
+                yield from value.items()
+
+    return dict(under("", yaml.load(commands(given)[command].read_bytes(), yaml.BaseLoader)))
+
+
+def _absolute(name: str) -> str:
+    return "/" + "/".join(filter(None, name.split("/")))
+
+
+def _matches(pattern: str, node: str) -> bool:
+    """In a parameter file, * stands for one part of a node's name, and ** for any number."""
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    parts = (wildcards.get(part, f"/{re.escape(part)}") for part in pattern.split("/")[1:])
+    return bool(re.fullmatch("".join(parts), node))
+
+
+def _parsed(name: str, text: str) -> Any:
+    """By the parameter's type, since ROS and PyYAML guess types differently."""
+    kind = _TYPES.get(name, bool)
+    try:
+        return yaml.SafeLoader.bool_values[text.lower()] if kind is bool else kind(text)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise ValueError(f"{name} in params_file must be a {kind.__name__}, not {text!r}") from None
+
+
+def environment(inherited: Mapping[str, str], config: Path) -> dict[str, str]:
+    """Fast DDS's profile for large images, unless the user has set Fast DDS up."""
+    if any(map(inherited.get, _FAST_DDS_VARIABLES)) or any(map(os.path.exists, _FAST_DDS_FILES)):
+        return {}
+    return {_FAST_DDS_VARIABLES[0]: str(config / "fastdds_large_images.xml")}
+
+
+def tf_remappings(given: Mapping[str, str]) -> list[tuple[str, str]]:
+    topic = given["tf_topic"].strip()
+    return [("/tf", topic), ("/tf_static", f"{topic}_static")] if topic else []
 
 
 def remappings(given: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -84,6 +162,7 @@ def remappings(given: Mapping[str, str]) -> list[tuple[str, str]]:
         *_one_transport("image", "compressed", given["image_topic"], flag(given, "compressed")),
         *_one_transport("depth", "compressedDepth", given["depth_topic"], False),
         ("camera_info", given["camera_info_topic"].strip()),
+        *tf_remappings(given),
     ]
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from rclpy.serialization import serialize_message
+from rclpy.utilities import get_rmw_implementation_identifier
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import String
@@ -43,6 +45,20 @@ def test_frames_arrive_with_either_reliability(node, found, qos, stamp):
     assert (answer.outcome, answer.header.stamp.sec) == (Answer.FOUND, stamp)
     assert node.next("mask").header == answer.header
     assert float(node.health()[1]["camera_rate_hz"]) > 0
+
+
+def test_diagnostics_name_the_cause_of_lost_frames(node):
+    if "fastrtps" not in get_rmw_implementation_identifier():
+        pytest.skip("only Fast DDS is known to lose them")
+    large = serialize_message(frame(np.zeros((2160, 3840, 3), np.uint8)))
+    with node.publisher(Image, "image", qos_profile_sensor_data) as publish:
+        for _ in range(8):
+            for message in (large, large, large, frame(np.zeros((8, 8, 3), np.uint8))):
+                publish(message)
+            if "is being lost" in (status := node.health()[0]).message:
+                break
+    assert status.level == status.WARN and f"% of {node.namespace}/image" in status.message
+    assert "fastdds_large_images.xml" in status.message
 
 
 def test_the_command_topic_uses_the_camera(node, found, camera):

@@ -55,8 +55,51 @@ def test_tracking_starts_the_tracker_with_only_what_it_knows():
     assert list(launching.commands(given())) == ["node"]
     asked = given(tracking="True", model="small", device="cpu", target_frame="map")
     listed = yaml.safe_load(launching.commands(asked)["tracker"].read_text())
-    assert listed["/**"]["ros__parameters"] == vars(TrackerSettings())
-    assert launching.overrides(asked, "tracker") == {"device": "cpu", "target_frame": "map"}
+    parameters = listed["/**"]["ros__parameters"] | launching.overrides(asked, "tracker")
+    assert parameters == vars(TrackerSettings(device="cpu", target_frame="map"))
+
+
+@pytest.mark.parametrize(
+    ("heading", "applies"),
+    [
+        ("/**:", True),
+        ("/**/sesame:", True),
+        ("/*/left/sesame:", True),
+        ("r1:\n left:\n  sesame:", True),
+        ("/r1/right/sesame:", False),
+        ("sesame:", False),
+    ],
+)
+def test_the_other_nodes_get_what_the_finders_file_names(heading, applies, tmp_path):
+    values = "{model: sesame-small, objects: 2024, default_timeout: 1e2, rectified: True, look_ahead: true}"  # noqa: E501
+    (file := tmp_path / "mine.yaml").write_text(f"{heading}\r\n    ros__parameters: {values}\r\n")
+    asked = given(memory="1", tracking="1", params_file=str(file), namespace="left")
+    asked["ros_namespace"] = "/r1"
+    meant = {"model": "sesame-small", "objects": "2024", "default_timeout": 100, "rectified": True}
+    assert launching.overrides(asked, "memory") == (meant if applies else {})
+    assert launching.overrides(asked, "tracker") == ({"rectified": True} if applies else {})
+
+
+def test_an_argument_beats_the_memorys_file_which_beats_the_finders(tmp_path):
+    (own := tmp_path / "own.yaml").write_text("sesame_memory: {ros__parameters: {model: small}}")
+    asked = given(memory="true", memory_params_file=str(own))
+    assert "model" not in launching.overrides(asked, "memory")
+    assert launching.overrides(asked | {"model": "chain-7b"}, "memory")["model"] == "chain-7b"
+
+
+def test_the_large_image_profile_never_replaces_the_users(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    profile = launching.environment({}, CONFIG)["FASTRTPS_DEFAULT_PROFILES_FILE"]
+    assert "segment_size" in Path(profile).read_text()
+    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"):
+        assert launching.environment({name: "theirs"}, CONFIG) == {}
+    Path("DEFAULT_FASTRTPS_PROFILES.xml").touch()
+    assert launching.environment({}, CONFIG) == {}
+
+
+def test_a_named_tf_topic_takes_its_static_twin_along():
+    remapped = dict(launching.remappings(given(tf_topic="tf")))
+    assert (remapped["/tf"], remapped["/tf_static"]) == ("tf", "tf_static")
 
 
 def test_a_bad_argument_is_named():

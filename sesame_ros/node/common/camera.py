@@ -14,6 +14,7 @@ from weakref import WeakSet
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from sesame_ros.errors import ErrorCode, SesameError
@@ -23,11 +24,23 @@ from sesame_ros.node.common.parameters import NodeSettings
 from sesame_ros.node.common.unread import Unread
 from sesame_ros.vision.depth import Depth
 
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
 _KEPT_DEPTHS = 8
 _OTHER_CLOCK = 3600e9  # a stamp this far from now is a bag's or a sensor's own time, not a delay
 _RATE_WINDOW = 3.0
 _DEPTH_DELAY = 1.0  # the most seconds by which depth is expected to trail its image
 _SAME_INSTANT = 5e6  # nanoseconds
+_LOSS_WINDOW = 10.0  # seconds
+_MOST_LOST = 0.1  # as a share of what was sent
+_FAST_DDS_ADVICE = (
+    "Fast DDS's default buffers are too small for large frames. Set "
+    "FASTRTPS_DEFAULT_PROFILES_FILE to sesame_ros's config/fastdds_large_images.xml for the "
+    "camera's process, or make the camera reliable"
+)
 
 
 @dataclass(eq=False)
@@ -96,6 +109,7 @@ class _Feed:
         self.has_publisher = False
         self._topic, self.name = topic, node.resolve_topic_name(topic)
         self._subscriptions: dict[tuple[Any, Any], Any] = {}
+        self._counts: deque[tuple[float, int, int]] = deque(maxlen=2048)  # when, received, lost
 
     def follow_publishers(self) -> None:
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.name)]
@@ -109,14 +123,36 @@ class _Feed:
     def hold(self, wanted: set[tuple[Any, Any]]) -> None:
         for key in wanted - self._subscriptions.keys():
             qos = QoSProfile(depth=self._kept, reliability=key[0], durability=key[1])
+            # A reliable reader gets what it missed, or else something newer, so it loses nothing.
+            on_lost = self._on_lost if key[0] == ReliabilityPolicy.BEST_EFFORT else None
+            events = SubscriptionEventCallbacks(message_lost=on_lost)
             self._subscriptions[key] = self._node.create_subscription(
-                self._kind, self._topic, self._receive, qos, raw=True
+                self._kind, self._topic, self._receive, qos, raw=True, event_callbacks=events
             )
         for key in self._subscriptions.keys() - wanted:
             self._node.destroy_subscription(self._subscriptions.pop(key))
 
     def _receive(self, data: bytes) -> None:
+        self._counts.append((time.monotonic(), 1, 0))
         self._callback(Unread(self._kind, data))
+
+    def _on_lost(self, event: Any) -> None:
+        self._counts.append((time.monotonic(), 0, event.total_count_change))
+
+    def loss(self) -> str:
+        """How much does not reach the node, and what to do about it. Empty if that is little."""
+        reliabilities = {key[0] for key in self._subscriptions}
+        if not self.has_publisher or ReliabilityPolicy.BEST_EFFORT not in reliabilities:
+            return ""
+        recent = [each for each in self._counts if each[0] > time.monotonic() - _LOSS_WINDOW]
+        received, lost = (sum(each[column] for each in recent) for column in (1, 2))
+        is_fast_dds = "fastrtps" in get_rmw_implementation_identifier()
+        advice = _FAST_DDS_ADVICE if is_fast_dds else "raise the network's buffers, or compress"
+        if lost > max(_MOST_LOST * (received + lost), 2):
+            return f"{lost / (received + lost):.0%} of {self.name} is being lost: {advice}"
+        if not self._counts:  # a loss is noticed only when something later arrives
+            return f"nothing arrives from the best-effort {self.name}. If it is sending: {advice}"
+        return ""
 
 
 class Camera:
@@ -199,7 +235,9 @@ class Camera:
 
     def trouble(self, max_age: float, max_lag: float = 0.0) -> str:
         """For diagnostics. Empty if there is none."""
-        return str(self.objection(max_age, max_lag) or "")
+        objection = str(self.objection(max_age, max_lag) or "")
+        loss = next(filter(None, (feed.loss() for feed in (*self._pictures, *self._depths))), "")
+        return "; ".join(filter(None, (objection, loss)))
 
     def objection(self, max_age: float, max_lag: float, not_before: int = 0) -> SesameError | None:
         """Why the newest frame cannot be used, if it cannot. A limit of 0 seconds is none."""
