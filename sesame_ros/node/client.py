@@ -22,6 +22,7 @@ from sesame_ros.msg import Answer, Query, Reasons, Sightings
 from sesame_ros.node.common.outputs import depth_message, duration, image_message
 
 _GRACE_SECONDS = 2.0
+_REPAIR_SECONDS = 8.0  # DDS resends a lost part of a message only at a heartbeat, every 3 s
 _DELIVERY_SECONDS = 0.2  # for the other end to discover this one, or for a large message to land
 
 
@@ -42,19 +43,22 @@ class SesameClient:
         )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
-        self._find = ActionClient(self.node, Find, f"{name}/find")
-        self._converse = ActionClient(self.node, Converse, f"{name}/converse")
-        self._search = ActionClient(self.node, Search, f"{name}_memory/search")
         self._overlays: deque[Image] = deque(maxlen=4)
         self._reasons: deque[Reasons] = deque(maxlen=16)
         for server in (name, f"{name}_memory"):
             self.node.create_subscription(
                 Reasons, f"{server}/reasons", lambda why: self._reasons.append(why), 16
             )
+        self._has_overlays = overlays
         if overlays:
             self.node.create_subscription(
                 Image, f"{name}/overlay", lambda drawn: self._overlays.append(drawn), 2
             )
+        # After the subscriptions: discovery keeps that order, so a node that can answer a goal
+        # knows of them too, and draws even the first overlay.
+        self._find = ActionClient(self.node, Find, f"{name}/find")
+        self._converse = ActionClient(self.node, Converse, f"{name}/converse")
+        self._search = ActionClient(self.node, Search, f"{name}_memory/search")
 
     def wait_until_ready(self, timeout: float = 120.0) -> bool:
         """Whether the node has loaded its model, within `timeout` seconds."""
@@ -129,17 +133,19 @@ class SesameClient:
 
     def overlay(self, answer: Answer) -> np.ndarray | None:
         """The last answer drawn on its frame, (height, width, 3) uint8 RGB, if that has arrived."""
+        if answer.outcome == Answer.ERROR or not self._has_overlays:
+            return None
         start = time.monotonic()
         drawn: list[Image] = []
-        while time.monotonic() < start + (_DELIVERY_SECONDS if drawn else _GRACE_SECONDS):
+        while time.monotonic() < start + (_DELIVERY_SECONDS if drawn else _REPAIR_SECONDS):
             self._executor.spin_once(0.02)
             drawn = [each for each in self._overlays if each.header == answer.header]
         return to_rgb(drawn[-1]) if drawn else None
 
     def reasons(self, answer: Answer) -> Reasons:
         """The phrases that were checked for the last answer. Empty if they did not arrive."""
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while time.monotonic() < deadline:
+        deadline = time.monotonic() + _REPAIR_SECONDS
+        while answer.outcome != Answer.ERROR and time.monotonic() < deadline:
             for each in self._reasons:
                 if each.id == answer.id:
                     return each

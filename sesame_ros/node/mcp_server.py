@@ -18,6 +18,7 @@ from sesame_ros.msg import Answer
 from sesame_ros.node.client import SesameClient
 
 _OVERLAY_SIDE = 1024
+_SECONDS = 30.0
 _OUTCOMES = (
     "The result's outcome is FOUND (act on instances), AMBIGUOUS (several fit: ask the user "
     "which), UNCERTAIN (move for a better view and look again), ABSENT (not in this view; "
@@ -29,7 +30,9 @@ _OUTCOMES = (
 Words = Annotated[
     str, Field(max_length=MAX_CHARACTERS, description="In English. Left is the image's left.")
 ]
-Seconds = Annotated[float, Field(gt=0, le=3600, description="How long to wait, in seconds.")]
+Seconds = Annotated[  # LLMs in strict mode send null for what they leave out
+    float | None, Field(gt=0, le=3600, description="How long to wait, in seconds.")
+]
 
 
 def build_server(client: SesameClient) -> MCPServer:
@@ -42,6 +45,8 @@ def build_server(client: SesameClient) -> MCPServer:
             if answer.outcome == Answer.ERROR:
                 raise ToolError(answer.error_msg)
             overlay, reasons = client.overlay(answer), client.reasons(answer)
+        if overlay is None:
+            answer.warnings.append("the image of the masks did not arrive")
         facts = json.dumps(to_tool_result(answer, sightings, reasons))
         if overlay is None:
             return [facts]
@@ -55,8 +60,8 @@ def build_server(client: SesameClient) -> MCPServer:
         f"on the left', with no memory of earlier calls. {_OUTCOMES}",
         structured_output=False,
     )
-    def find_object(text: Words, timeout: Seconds = 30.0) -> list[str | Image]:
-        return result(lambda: (client.find(text, timeout=timeout), None))
+    def find_object(text: Words, timeout: Seconds = _SECONDS) -> list[str | Image]:
+        return result(lambda: (client.find(text, timeout=timeout or _SECONDS), None))
 
     @server.tool(
         description="Pass on what the user says: a request, or an answer to the last reply, such "
@@ -64,8 +69,10 @@ def build_server(client: SesameClient) -> MCPServer:
         f"that were offered, and each object keeps its id. {_OUTCOMES}",
         structured_output=False,
     )
-    def converse(text: Words, timeout: Seconds = 30.0) -> list[str | Image]:
-        return result(lambda: (client.converse(text, timeout=timeout), client.sightings))
+    def converse(text: Words, timeout: Seconds = _SECONDS) -> list[str | Image]:
+        return result(
+            lambda: (client.converse(text, timeout=timeout or _SECONDS), client.sightings)
+        )
 
     return server
 

@@ -111,7 +111,8 @@ def test_an_mcp_client_talks_to_the_node(node):
     async def talk():
         async with mcp.Client(server) as client:
             names = {tool.name for tool in (await client.list_tools()).tools}
-            return names, [await client.call_tool(tool, {"text": text}) for tool, text in calls]
+            asked = [(tool, {"text": text, "timeout": None}) for tool, text in calls]
+            return names, [await client.call_tool(*each) for each in asked]
 
     with streaming(node) as run:
         names, (which, left, empty) = run(anyio.run, talk)
@@ -121,5 +122,6 @@ def test_an_mcp_client_talks_to_the_node(node):
     assert first["reasons"][0] == {"words": "the mug", "chance": 0.75, "bbox": [120, 100, 41, 41]}
     assert second["instances"][0]["id"] == first["instances"][0]["id"]
     assert second["instances"][0]["position"] == pytest.approx([-0.12, 0, 1], abs=0.01)
-    assert Picture.open(io.BytesIO(base64.b64decode(left.content[1].data))).size == SIZE[::-1]
+    for each in (which, left):
+        assert Picture.open(io.BytesIO(base64.b64decode(each.content[1].data))).size == SIZE[::-1]
     assert empty.is_error and "empty" in empty.content[0].text
