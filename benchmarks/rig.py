@@ -39,7 +39,7 @@ def start_node(
     **parameters: Any,
 ) -> subprocess.Popen[bytes]:
     arguments = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
-    with open(log or os.devnull, "wb") as output:
+    with open(log or os.devnull, "ab") as output:
         return subprocess.Popen(
             [
                 sys.executable,
@@ -108,6 +108,7 @@ class Peer:
 
     def close(self) -> None:
         self.action.destroy()
+        self._executor.shutdown()
         self.node.destroy_node()
         self.context.try_shutdown()
 

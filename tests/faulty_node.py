@@ -9,7 +9,7 @@ import time
 import torch
 
 import blobs
-from sesame_ros.answer import Reason
+from sesame_ros.answer import Outcome, Reason
 from sesame_ros.cli import main
 from sesame_ros.engines.sesame import SesameEngine
 
@@ -32,7 +32,11 @@ def answer_with_faults(self, scene, query, command, progress):
     elif fault == "shapes":
         torch.ones(2, 3) @ torch.ones(2, 3)
     if scene.image.shape[:2] == blobs.SIZE:
-        found = blobs.look_for(scene.image, command.expression)
+        found = blobs.look_for(
+            scene.image, "the thing" if fault == "plural" else command.expression
+        )
+        if fault == "plural":
+            found.outcome = Outcome.FOUND
         found.reasons = [Reason(each.label, 0.75, each.bbox) for each in found.instances]
         return found
     return answer(self, scene, query, command, progress)

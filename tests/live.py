@@ -68,11 +68,13 @@ class Live(Peer):
         transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
         return self.call(ChangeState, "change_state", transition=transition).success
 
-    def health(self):
+    def health(self, name=None):
         """The node's next diagnostic status."""
         self.pause(0.05)
         self.heard["health"].clear()
-        while (status := self.next("health").status[0]).name != f"{self.namespace}/{self.name}":
+        while (
+            status := self.next("health").status[0]
+        ).name != f"{self.namespace}/{name or self.name}":
             pass
         return status, {each.key: each.value for each in status.values}
 

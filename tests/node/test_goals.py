@@ -1,5 +1,6 @@
 """What the goal server and the lifecycle give every node, shown here on the memory."""
 
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from live import Live, burst
 from rig import query, start_node
 from sesame_ros.action import Search
 from sesame_ros.msg import Answer, Reasons
+from sesame_ros.node.common.senders import Sender
 
 BLOBS = [str(Path(__file__).parents[1] / "blob_node.py")]
 
@@ -52,6 +54,23 @@ def test_each_answer_has_its_reasons(memory):
     memory.pause(0.3)
     search(memory, id="why")
     assert memory.until(lambda: heard, 30) == [Reasons(id="why")]
+
+
+@pytest.mark.parametrize(
+    ("named", "left", "verdict"),
+    [
+        (b"a", {b"a"}, (False, False)),
+        (b"a", {b"b", b"new"}, (True, True)),
+        (b"unknown", {b"a", b"b"}, (False, False)),
+        (b"unknown", {b"b"}, (False, True)),
+        (b"unknown", {b"new"}, (True, True)),
+    ],
+)
+def test_a_client_is_gone_only_once_none_is_left_that_it_could_be(named, left, verdict):
+    sender, now = Sender("~/track", named), time.monotonic()
+    sender.update({b"a", b"b"}, now)
+    sender.update(left, now + 10)
+    assert (sender.is_gone, sender.may_be_gone) == verdict
 
 
 def test_the_whole_lifecycle(memory):

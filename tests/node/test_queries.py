@@ -14,7 +14,7 @@ from sensor_msgs.msg import Image
 from blobs import table
 from helpers import iou
 from live import frame
-from rig import query
+from rig import Peer, query
 from sesame_ros.action import Find
 from sesame_ros.answer import Outcome
 from sesame_ros.errors import ErrorCode
@@ -142,6 +142,22 @@ def test_a_cancel_at_any_moment_leaves_one_terminal_state(node):
         assert accepted == (status == GoalStatus.STATUS_CANCELED)
     node.pause(0.2)
     assert list(Counter(each.id for each in node.heard["answer"]).values()) == [1] * 31
+
+
+def test_the_goal_of_a_client_that_has_gone_is_dropped(node, found):
+    planner = Peer(node.namespace)
+    planner.wait_for_node()
+    planner.send(**found.whole, id="slow 600", timeout=600)
+    planner.close()
+    answer = node.next("answer")
+    assert (answer.id, answer.error_code) == ("slow 600", Answer.CANCELLED)
+
+
+def test_a_new_clients_first_answer_has_its_overlay(node):
+    pixels = table(("red", "mug", 99, 99, 20))
+    for _ in range(3):
+        with SesameClient(f"{node.namespace}/sesame", overlays=True) as client:
+            assert client.overlay(client.find("the mug", image=pixels)).shape == pixels.shape
 
 
 def test_a_full_queue_says_busy(node, found):

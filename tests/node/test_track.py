@@ -10,7 +10,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from blobs import SIZE, table
 from live import burst, camera_info, depth_frame, frame
-from rig import query, start_node
+from rig import Peer, query, start_node
 from rooms import link, message, serialised
 from sesame_ros.action import Track
 from sesame_ros.msg import Answer, TrackUpdate
@@ -117,6 +117,44 @@ def test_a_false_premise_ends_the_goal_with_its_correction(rig):
         Answer.ABSENT,
     )
     assert "Did you mean the red thing?" in ended.result.answer.reply and not heard
+
+
+def test_a_plural_follows_each_object_or_says_that_there_is_no_room(rig):
+    def columns(heard):
+        seen = [each.sighting for each in heard if each.state == each.TRACKING]
+        return {each.id: round(each.instance.roi.x_offset, -2) for each in seen}
+
+    both, heard = rig.send("the things", "plural")
+    rig.node.until(lambda: len(columns(heard)) == 2, 120)
+    assert sorted(columns(heard).values()) == [100, 300]
+    single, _ = rig.send("the red thing")
+    crowded, heard = rig.send("the things", "plural")
+    refusal = rig.end(crowded).result.answer
+    assert (refusal.error_code, heard) == (Answer.BUSY, [])
+    assert "2 objects were found, and there is room for 1" in refusal.error_msg
+    for goal in (both, single):
+        goal.cancel_goal_async()
+        assert rig.end(goal).status == GoalStatus.STATUS_CANCELED
+
+
+def test_a_goal_ends_with_its_own_client_and_with_no_other(rig):
+    def goals():
+        values = rig.node.health("sesame_tracker")[1]
+        return int(values["queue"]) + values["running"].count("tracking")
+
+    planner = Peer(rig.node.namespace)
+    action = ActionClient(planner.node, Track, "sesame_tracker/track")
+    planner.until(action.server_is_ready)
+    planner.pause(0.3)
+    mine, heard = rig.send("the red thing")
+    planner.result(action.send_goal_async(Track.Goal(query=query("the blue thing"))))
+    rig.node.until(lambda: goals() == 2, 30)
+    action.destroy()
+    planner.close()
+    rig.node.until(lambda: goals() == 1, 60)
+    rig.until_at(heard, 100)
+    mine.cancel_goal_async()
+    assert rig.end(mine).status == GoalStatus.STATUS_CANCELED
 
 
 def test_every_goal_of_a_burst_ends(rig):

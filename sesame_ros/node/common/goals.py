@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 import uuid
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import CancelResponse
 from rclpy.qos import QoSProfile
 from rclpy.task import Future
 from std_msgs.msg import Header
@@ -22,6 +23,7 @@ from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.node.common import outputs
 from sesame_ros.node.common.lifecycle import BACKLOG, ManagedNode
+from sesame_ros.node.common.senders import Sender, SenderAwareServer, clients_of
 from sesame_ros.runtime.progress import Progress
 
 _TICK = 0.05
@@ -49,6 +51,7 @@ class Job:
     arrived: float = field(default_factory=time.monotonic)
     stage: str = ""
     is_started: bool = False
+    sender: Sender | None = None  # of an action's goal
 
     def enter(self, stage: str) -> None:
         if stage != self.stage and not self.result.done():
@@ -118,13 +121,15 @@ class GoalServer(Generic[JobKind]):
 
     def add_action(self, kind: Any, name: str) -> None:
         backlog = QoSProfile(depth=BACKLOG)
-        ActionServer(
+        server: SenderAwareServer = SenderAwareServer(
             self.node,
             kind,
             name,
             partial(self._execute, kind),
             callback_group=self.node.waiting_together,
-            handle_accepted_callback=partial(self._on_goal, kind),
+            handle_accepted_callback=lambda goal: self._on_goal(
+                kind, goal, Sender(name, server.sender)
+            ),
             cancel_callback=self._on_cancel,
             goal_service_qos_profile=backlog,
             result_service_qos_profile=backlog,
@@ -205,12 +210,30 @@ class GoalServer(Generic[JobKind]):
         for job in list(self.open):
             self.fail(job, SesameError(cause, ErrorCode.NOT_ACTIVE))
 
-    def _on_goal(self, kind: Any, goal: Any) -> None:
+    def drop_abandoned(self) -> None:
+        """Call it each second."""
+        for job in list(self.open):
+            if sender := job.sender:
+                sender.update(clients_of(self.node, sender.action), time.monotonic())
+                if sender.is_gone:
+                    self.fail(job, SesameError("the goal's client has gone", ErrorCode.CANCELLED))
+
+    def _on_goal(self, kind: Any, goal: Any, sender: Sender) -> None:
         def feed_back(**fields: Any) -> None:
             goal.publish_feedback(kind.Feedback(**fields))
 
         goal.execute()
-        self._by_goal[_key(goal)] = self.submit(goal.request, feed_back)
+        self._make_room()
+        job = self._by_goal[_key(goal)] = self.submit(goal.request, feed_back)
+        job.sender = sender
+        sender.update(clients_of(self.node, sender.action), time.monotonic())
+
+    def _make_room(self) -> None:
+        """A goal with no deadline must not keep its place for good if its client may be dead."""
+        for job in [job for job in self.open if job.deadline == math.inf]:
+            if job.sender and job.sender.may_be_gone and self.why_busy():
+                cause = "its place was needed, and its client seems to have gone"
+                self.fail(job, SesameError(cause, ErrorCode.CANCELLED))
 
     def _on_cancel(self, goal: Any) -> CancelResponse:
         job = self._by_goal.get(_key(goal))

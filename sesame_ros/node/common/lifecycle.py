@@ -132,6 +132,7 @@ class ManagedNode(LifecycleNode, Generic[Kind]):
     def _each_second(self) -> None:
         health = Health("not active")
         if self.is_active:
+            self.goals.drop_abandoned()
             self.listen()
             health = self.health()
             if self.goals.why_busy():

@@ -1,4 +1,4 @@
-"""The sesame node's last answers, each with the frame that it was given on."""
+"""The finder's last answers, each with the frame that it was given on."""
 
 from __future__ import annotations
 
@@ -16,12 +16,11 @@ KEPT_ANSWERS = 8
 
 @dataclass(frozen=True)
 class Start:
-    """An object to follow. All are messages."""
+    """What a goal is to follow. All are messages."""
 
     answer: Answer
-    instance: Any
     image: Any
-    id: int  # its sighting's, or 0
+    objects: list[tuple[int, Any]]  # each one's id (0: it has none) and its Instance
 
 
 class Answers:
@@ -43,22 +42,23 @@ class Answers:
             if len(kept) > KEPT_ANSWERS:
                 kept.popitem(last=False)
 
-    def first_of(self, answer: Answer) -> Start | None:
-        """Its first instance, once its frame has come."""
+    def all_of(self, answer: Answer) -> Start | None:
+        """Its instances, once its frame and its sightings have come."""
         frame, sightings = (self._parts[topic].get(answer.id) for topic in ("frame", "sightings"))
-        if frame is None or frame.image.header != answer.header:
+        if frame is None or sightings is None or frame.image.header != answer.header:
             return None
-        id_ = sightings.instances[0].id if sightings and sightings.instances else 0
-        return Start(answer, answer.instances[0], frame.image, id_)
+        return Start(answer, frame.image, [(it.id, it.instance) for it in sightings.instances])
 
     def earlier(self, answer_id: str, sighting_id: int) -> Start | None:
-        """Either may be empty: the last answer with that sighting, or that answer's object."""
+        """Either may be empty: the last answer with that sighting, or that answer's objects."""
         if not sighting_id:
             answer = self._parts["answer"].get(answer_id)
-            return self.first_of(answer) if answer and answer.outcome == Answer.FOUND else None
+            return self.all_of(answer) if answer and answer.outcome == Answer.FOUND else None
         for id_, sightings in reversed(self._parts["sightings"].items()):
             for each in (*sightings.instances, *sightings.alternatives):
                 if each.id == sighting_id and answer_id in ("", id_):
                     answer, frame = (self._parts[topic].get(id_) for topic in ("answer", "frame"))
-                    return answer and frame and Start(answer, each.instance, frame.image, each.id)
+                    return (
+                        answer and frame and Start(answer, frame.image, [(each.id, each.instance)])
+                    )
         return None

@@ -33,6 +33,7 @@ class TrackerNode(ManagedNode[TrackerSettings]):
     def listen(self) -> None:
         if self.goals.open:
             self.camera.listen()
+            self.transforms.listen()
 
     def on_frame(self) -> None:
         self.goals.advance()

@@ -1,4 +1,4 @@
-"""The tracker's goal server. A goal has its object found, and hears of it until it is cancelled."""
+"""The tracker's goal server. A goal has its objects found, and hears of them until it ends."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _TOPICS = {"updates": (msg.TrackUpdate, 16), "mask": (Image, 2), "overlay": (Ima
 
 @dataclass(eq=False)
 class TrackJob(Job):
-    """It has started once its object is in the tracker."""
+    """It has started once its objects are in the tracker."""
 
     target: str = ""
     timeout: float = 0.0  # for the finder
@@ -64,9 +64,13 @@ class Tracks(GoalServer[TrackJob]):
     def _following(self) -> list[TrackJob]:
         return [job for job in self.open if job.is_started]
 
+    @property
+    def _free_places(self) -> int:
+        """A goal that has not started holds one."""
+        return MAX_OBJECTS - sum(len(job.ids) or 1 for job in self.open)
+
     def why_busy(self) -> str:
-        is_full = len(self.open) >= MAX_OBJECTS
-        return f"{MAX_OBJECTS} objects are being tracked already" if is_full else ""
+        return "" if self._free_places else f"{MAX_OBJECTS} objects are being tracked already"
 
     def admit(self, job: TrackJob) -> None:
         job.target = frame_name(job.request.target_frame or self.node.settings.target_frame)
@@ -102,7 +106,9 @@ class Tracks(GoalServer[TrackJob]):
         if job.finding is None:
             return SesameError(f"{self._finder} is not running", ErrorCode.NOT_ACTIVE)
         if job.answer:
-            return SesameError(f"no image came on {self._finder}/frame", ErrorCode.NO_IMAGE)
+            return SesameError(
+                f"nothing came on {self._finder}/frame or /sightings", ErrorCode.NO_IMAGE
+            )
         return SesameError(f"{self._finder} did not answer", ErrorCode.TIMEOUT)
 
     def cancel(self, job: TrackJob) -> None:
@@ -137,7 +143,7 @@ class Tracks(GoalServer[TrackJob]):
             job.deadline = time.monotonic() + job.timeout + _GRACE
             job.finding = self._find.send_goal_async(Find.Goal(query=query))
             job.finding.add_done_callback(partial(self._on_accepted, job))
-        return job.answer and self._answers.first_of(job.answer)
+        return job.answer and self._answers.all_of(job.answer)
 
     def _on_accepted(self, job: TrackJob, sent: Future) -> None:
         if job.result.done():
@@ -149,8 +155,6 @@ class Tracks(GoalServer[TrackJob]):
         job.answer, job.deadline = finished.result().result.answer, time.monotonic() + _GRACE
         if job.answer.outcome != msg.Answer.FOUND:
             self.finish(job, {"answer": job.answer})
-        elif len(job.answer.instances) > 1:
-            job.answer.warnings.append("a goal follows one object: this one follows the first")
         self.advance()
 
     def _follow(self, job: TrackJob, start: Start) -> None:
@@ -158,12 +162,19 @@ class Tracks(GoalServer[TrackJob]):
             if isinstance(error := work.exception(), Exception):
                 self.fail(job, as_sesame_error(error))
 
-        key, thread = next(self._keys), self.node.thread
+        found, room, thread = len(start.objects), self._free_places + 1, self.node.thread
+        if found > room:  # to follow only some would pass for following all
+            cause = f"{found} objects were found, and there is room for {room}"
+            code = ErrorCode.BAD_QUERY if found > MAX_OBJECTS else ErrorCode.BUSY
+            return self.fail(job, SesameError(f"{cause} ({MAX_OBJECTS} at most)", code))
         job.is_started, job.stage, job.deadline = True, "tracking", math.inf
-        job.answer, job.ids[key] = start.answer, start.id or key
-        is_of_camera = job.is_query and not job.request.query.image.width
+        job.answer, is_of_camera = start.answer, job.is_query and not job.request.query.image.width
         otherwise = job.arrived - (0 if is_of_camera else _LONG_AGO)
-        thread.run(partial(self._worker.add, key, start, otherwise, self.node.settings), added)
+        for id_, instance in start.objects:
+            key = next(self._keys)
+            job.ids[key] = id_ or key
+            add = partial(self._worker.add, key, instance, start, otherwise, self.node.settings)
+            thread.run(add, added)
         thread.submit(self._worker.tracker.hold, bool(self.waiting))
 
     def _check_camera(self) -> None:

@@ -53,10 +53,17 @@ class TrackWorker:
         self.tracker.close()
         del self.tracker
 
-    def add(self, key: int, start: Start, otherwise: float, settings: TrackerSettings) -> None:
+    def add(
+        self,
+        key: int,
+        given: msg.Instance,
+        start: Start,
+        otherwise: float,
+        settings: TrackerSettings,
+    ) -> None:
         """`otherwise` is when its frame arrived, if the frame's stamp does not tell."""
         image = to_rgb(start.image, settings.max_megapixels)
-        stamp, given = nanoseconds(start.image.header.stamp), start.instance
+        stamp = nanoseconds(start.image.header.stamp)
         nearest, arrived = min(
             reversed(self._arrivals), key=lambda each: abs(each[0] - stamp), default=(0, 0.0)
         )
