@@ -1,8 +1,9 @@
 """A camera that drops out, and clients that query, talk, search, track, cancel, garble and die.
 
-.venv/bin/python benchmarks/soak.py --minutes 20
+.venv/bin/python benchmarks/soak.py --minutes 30
 
 Each answer from the model is compared with what the same query got alone, before the load began.
+The memory node is stopped with SIGINT half-way, and later killed. The exit status is 1 on a fault.
 """
 
 from __future__ import annotations
@@ -10,9 +11,12 @@ from __future__ import annotations
 import argparse
 import json
 import multiprocessing
+import signal
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -20,6 +24,7 @@ from typing import Any
 
 import numpy as np
 import psutil
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.action import ActionClient
 from tqdm import tqdm
 
@@ -31,8 +36,12 @@ from sesame_ros.errors import ErrorCode
 from sesame_ros.msg import Answer
 from sesame_ros.srv import Converse
 from soak_clients import NAMESPACE, TEXTS, TIMEOUT, Scenery, gist
+from soak_memory import RestartedMemory
 
 SMALL_CAMERA = Scenery((640, 480), 10.0)
+_FAULTS = """never_answered answered_twice callers_left_waiting clients_that_failed exit_code
+nodes_with_goals_left tracebacks other_than_alone other_outcome_than_alone
+tracking_in_another_photo views_lost objects_lost""".split()
 
 
 def key_of(answer: Answer, scenery: Scenery) -> tuple[int, str]:
@@ -57,6 +66,7 @@ def check_searches(peer: Peer, made: list[Any]) -> dict[str, int]:
     """Against the same search alone, afterwards: what the memory holds depends on when."""
     action = ActionClient(peer.node, Search, "sesame_memory/search")
     peer.until(action.server_is_ready)
+    peer.pause(1)  # the node must discover this end too
     real = [(text, seen) for text, error, seen in made if not error]
     alone = {text: gist(clients.search(peer, action, text)) for text in dict(real)}
     action.destroy()
@@ -91,45 +101,77 @@ def soak(
     """`pause` is a client's mean rest in seconds. `all_nodes` adds the memory and the tracker."""
     spawn, seeds = multiprocessing.get_context("spawn"), count()
     camera_on, stop = spawn.Event(), spawn.Value("b", 0, lock=False)  # a killed client keeps a lock
+    epoch = spawn.Value("i", 0, lock=False)
     answers: list[Answer] = []
     with ExitStack() as stack:
-        folder, nodes = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
-        for command in ("node", "memory", "tracker")[: 3 if all_nodes else 1]:
-            given = {} if command == "tracker" else parameters
-            nodes[command] = stack.enter_context(start_node(NAMESPACE, command=command, **given))
-            stack.callback(nodes[command].terminate)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.callback((peer := Peer(NAMESPACE)).close)
+
+        def launch(command: str, **given: Any) -> Any:
+            node = start_node(NAMESPACE, folder / f"{command}.log", command=command, **given)
+            stack.enter_context(node)
+            stack.callback(node.terminate)
+            return node
+
+        nodes = {"node": launch("node", **parameters)}
+        if all_nodes:
+            remember = partial(launch, "memory", memory_file=folder / "room.memory", **parameters)
+            room = RestartedMemory(peer, remember, epoch)
+            nodes |= {"memory": room.process, "tracker": launch("tracker")}
 
         def start(target: Any, *arguments: Any) -> Any:
             (child := spawn.Process(target=target, args=arguments, daemon=True)).start()
             stack.callback(child.kill)
             return child
 
-        def start_asker() -> Any:
-            return start(clients.run_asker, scenery, folder, next(seeds), stop, pause)
-
+        roles: list[Callable[[], Any]] = [
+            lambda: start(clients.run_asker, scenery, folder, next(seeds), stop, pause)
+        ] * askers
         peer.wait_for_node(nodes["node"])
         alone = ask_alone(peer, scenery)
         camera_on.set()
         start(clients.run_camera, scenery, camera_on)
-        others = []
+        restarts = {}
         if all_nodes:
+            room.wait()
             peer.pause(scenery.photos * clients.SHOWN_SECONDS)  # so that the memory has seen all
-            others.append(start(clients.run_searcher, folder, stop, pause))
-            others.append(start(clients.run_follower, scenery, folder, stop, pause))
+            roles += [
+                lambda: start(clients.run_searcher, folder, next(seeds), stop, pause, epoch),
+                lambda: start(clients.run_follower, scenery, folder, stop, pause),
+            ]
+            restarts = {int(seconds * 0.5): signal.SIGINT, int(seconds * 0.75): signal.SIGKILL}
+        health: dict[str, dict[str, str]] = {}
+
+        def keep_health(message: DiagnosticArray) -> None:
+            health.update({it.name: {v.key: v.value for v in it.values} for it in message.status})
+
+        def nodes_with_goals() -> int:
+            return sum(each["queue"] != "0" or bool(each["running"]) for each in health.values())
+
+        peer.node.create_subscription(DiagnosticArray, "/diagnostics", keep_health, 10)
         peer.node.create_subscription(Answer, "sesame/answer", lambda it: answers.append(it), 1000)
         peer.pause(0.5)
-        living, cycle = [start_asker() for _ in range(askers)], min(120, seconds)
+        living, ended, cycle = [role() for role in roles], [], min(120, seconds)
         memory: dict[str, list[int]] = {name: [] for name in nodes}
         for second in tqdm(range(int(seconds)), "Soaking", unit="s", mininterval=10):
             peer.pause(1)
+            if second in restarts:
+                camera_on.set()
+                room.restart(restarts[second])
+                nodes["memory"] = room.process
             for name, node in nodes.items():
-                memory[name].append(psutil.Process(node.pid).memory_info().rss)
-            (camera_on.clear if 0 <= second % cycle - cycle / 2 < 6 else camera_on.set)()
-            living = [each if each.is_alive() else start_asker() for each in living]
+                if name != "memory" or not room.restarts:  # a new process would hide any growth
+                    memory[name].append(psutil.Process(node.pid).memory_info().rss)
+            (camera_on.clear if 0 <= second % cycle - cycle / 3 < 6 else camera_on.set)()
+            for number, child in enumerate(living):
+                if not child.is_alive():
+                    ended.append(child)
+                    living[number] = roles[number]()
         stop.value = 1
         camera_on.set()
-        peer.until(lambda: not any(each.is_alive() for each in living + others), 4 * TIMEOUT)
+        peer.until(lambda: not any(each.is_alive() for each in living), 4 * TIMEOUT)
+        with suppress(TimeoutError):  # a killed client's goal ends once DDS misses the client
+            peer.until(lambda: not nodes_with_goals(), TIMEOUT + 5)
         ids = notes(folder, "accepted")
         with suppress(TimeoutError):
             peer.until(lambda: set(ids) <= {each.id for each in answers}, TIMEOUT + 5)
@@ -142,7 +184,12 @@ def soak(
             "never_answered": sum(times[id_] == 0 for id_ in ids),
             "answered_twice": sum(number > 1 for number in times.values()),
             "callers_left_waiting": len(notes(folder, "lost")),
-            "clients_that_failed": sum(bool(each.exitcode) for each in others),
+            "clients_that_failed": sum(
+                it.exitcode not in (0, -signal.SIGKILL) for it in living + ended
+            ),
+            "clients_killed": Counter(notes(folder, "killed")),
+            "nodes_with_goals_left": nodes_with_goals(),
+            "tracebacks": sum(it.read_text().count("Traceback") for it in folder.glob("*.log")),
             "answers": len(answers),
             "outcomes": Counter(
                 ErrorCode(it.error_code).name if it.error_code else Outcome(it.outcome).name
@@ -151,13 +198,13 @@ def soak(
             "checked": len(checked),
             "checked_turns": sum("/" in each.id for each in checked),
             "other_than_alone": sum(gist(it) != alone[key_of(it, scenery)] for it in checked),
-            "askers_started": next(seeds),
             "works_afterwards": peer.ask("the cup").outcome != Answer.ERROR,
             "memory": {name: growth(sizes) for name, sizes in memory.items()},
         }
         if all_nodes:
             result["searches"] = check_searches(peer, notes(folder, "searches"))
             result["tracks"] = check_tracks(notes(folder, "tracks"))
+            result["restarts"] = room.restarts
         watched = {name: psutil.Process(node.pid) for name, node in nodes.items()}
         for wait in (min(20, seconds / 10), 0):  # the first reading only starts the count
             result["idle_cpu_percent"] = {name: it.cpu_percent() for name, it in watched.items()}
@@ -165,9 +212,21 @@ def soak(
     return result | {"exit_code": max(abs(node.returncode) for node in nodes.values())}
 
 
+def faults(result: dict[str, Any]) -> list[str]:
+    """The counts in a result that should be zero, and are not."""
+    parts = [
+        result,
+        result.get("searches", {}),
+        result.get("tracks", {}),
+        *result.get("restarts", []),
+    ]
+    found = [name for part in parts for name in _FAULTS if part.get(name)]
+    return found + ["works_afterwards"] * (not result["works_afterwards"])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--model", default="small")
     parser.add_argument("--askers", type=int, default=4)
     parser.add_argument("--pause", type=float, default=8.0, help="a client's mean rest, in seconds")
@@ -176,8 +235,6 @@ if __name__ == "__main__":
     args = parser.parse_args()
     isolate()
     camera = Scenery((args.size[0], args.size[1]), args.rate)
-    print(
-        json.dumps(
-            soak(60 * args.minutes, args.askers, args.pause, camera, model=args.model), indent=2
-        )
-    )
+    result = soak(60 * args.minutes, args.askers, args.pause, camera, model=args.model)
+    print(json.dumps(result | {"faults": faults(result)}, indent=2))
+    raise SystemExit(bool(faults(result)))

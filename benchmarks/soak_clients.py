@@ -78,6 +78,11 @@ def note(folder: Path, name: str, value: Any) -> None:
         print(json.dumps(value), file=file)
 
 
+def die(folder: Path, who: str) -> None:
+    note(folder, "killed", who)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def run_camera(scenery: Scenery, on: Any) -> None:
     """Each photo hangs 1.5 m away, and the camera steps 3 m from one to the next."""
     node, (width, height) = Peer(NAMESPACE).node, scenery.size
@@ -139,7 +144,7 @@ def run_asker(scenery: Scenery, folder: Path, seed: int, stop: Any, pause: float
                 waited = (goal := peer.send(text, **fields)).get_result_async()
             note(folder, "accepted", id_)
             if act == "die":
-                os.kill(os.getpid(), signal.SIGKILL)
+                die(folder, "asker")
             if act == "cancel":
                 peer.pause(rng.uniform(0, 2))
                 goal.cancel_goal_async()
@@ -154,24 +159,44 @@ def search(peer: Peer, action: ActionClient, text: str) -> Answer:
     return peer.result(goal.get_result_async(), 2 * TIMEOUT + 15).result.answer
 
 
-def run_searcher(folder: Path, stop: Any, pause: float) -> None:
-    rng, peer = random.Random(0), Peer(NAMESPACE)
+def run_searcher(folder: Path, seed: int, stop: Any, pause: float, epoch: Any) -> None:
+    """It is killed during its fourth search. `epoch` changes when the memory node goes or comes."""
+    rng, peer = random.Random(seed), Peer(NAMESPACE)
     action = ActionClient(peer.node, Search, "sesame_memory/search")
-    peer.until(action.server_is_ready)
-    while not stop.value:
+
+    def awaited(future: Any, began: int) -> Any:
+        peer.until(lambda: future.done() or epoch.value != began, 2 * TIMEOUT + 15)
+        return future.result()
+
+    for number in count():
+        peer.until(lambda: epoch.value % 2 == 0 and action.server_is_ready(), 900)
+        began = epoch.value // 2 * 2
         peer.pause(2 * pause)
-        answer = search(peer, action, rng.choice(TEXTS))
-        note(folder, "searches", [answer.query, answer.error_code, gist(answer)])
+        if stop.value:
+            return
+        asked = Search.Goal(query=query(rng.choice(TEXTS), 2 * TIMEOUT))
+        if not (goal := awaited(action.send_goal_async(asked), began)):
+            continue
+        if number >= 3:
+            die(folder, "searcher")
+        if ended := awaited(goal.get_result_async(), began):
+            answer = ended.result.answer
+            note(folder, "searches", [answer.query, answer.error_code, gist(answer)])
 
 
 def run_follower(scenery: Scenery, folder: Path, stop: Any, pause: float) -> None:
-    """Tracks the thing in the photo at hand for a while. The photo may change meanwhile."""
+    """Tracks the thing in the photo at hand for a while. The photo may change meanwhile.
+
+    It cancels its first goal, and is killed during a later one.
+    """
     peer, updates = Peer(NAMESPACE), list[Any]()
     action = ActionClient(peer.node, Track, "sesame_tracker/track")
     peer.until(action.server_is_ready)
     things = {"coffee": "the cup", "cat": "the cat", "astronaut": "the person"}
-    while not stop.value:
+    for number in count():
         peer.pause(pause)
+        if stop.value:
+            return
         updates.clear()
         text = things[Path(PHOTOS[scenery.photo_at(time.time())].name).stem]
         sent = action.send_goal_async(
@@ -181,6 +206,8 @@ def run_follower(scenery: Scenery, folder: Path, stop: Any, pause: float) -> Non
         ended = (goal := peer.result(sent)).get_result_async()
         peer.until(lambda: updates or ended.done(), TIMEOUT + 15)  # noqa: B023
         peer.pause(pause)
+        if number and not ended.done():
+            die(folder, "follower")
         goal.cancel_goal_async()
         answer = peer.result(ended).result.answer
         photo = scenery.photo_at(answer.header.stamp.sec)

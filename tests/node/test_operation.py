@@ -14,7 +14,7 @@ from sensor_msgs.msg import Image
 from live import Live, frame, running
 from rig import start_node
 from sesame_ros.msg import Answer
-from soak import soak
+from soak import faults, soak
 from soak_clients import Scenery
 
 
@@ -85,10 +85,7 @@ def test_two_namespaces_keep_their_cameras_apart_and_sigint(node, release, found
 def test_a_short_soak(release):
     result = soak(20, 3, 0.5, Scenery((320, 240), 10, 1), False, model=release, device="cpu")
     assert result["accepted"] >= 10 and result["checked"] >= 5
-    faults = ("never_answered", "answered_twice", "callers_left_waiting", "other_than_alone")
-    assert result["exit_code"] == 0
-    assert {name: result[name] for name in faults} == dict.fromkeys(faults, 0)
-    assert result["works_afterwards"]
+    assert faults(result) == []
 
 
 def test_the_launch_file_starts_a_node_that_answers(release, found, tmp_path):
