@@ -28,7 +28,9 @@ class _Loader(yaml.SafeLoader):
     """Takes OpenCV's matrices for the mappings that they are."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
+_Loader.add_constructor(
+    "tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_yaml_map(node)
+)
 
 
 def read_calibration(path: Path, width: int, height: int) -> tuple[Intrinsics, float]:
@@ -82,7 +84,7 @@ def _camera(fields: dict[str, Any], size: list[int]) -> dict[str, Any]:
 
 
 def _numbers(fields: dict[str, Any], *keys: str) -> np.ndarray:
-    value = next((fields[key] for key in keys if key in fields), [])
+    value: Any = next((fields[key] for key in keys if key in fields), [])
     return np.array(value.get("data", []) if isinstance(value, dict) else value, float).ravel()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -11,6 +12,7 @@ NOT_THINGS = frozenset({"background", "bg", "unlabeled", "unlabelled", "void", "
 
 def spoken(name: str) -> str:
     """Gives "soup can" for "soup_can", "Soup-Can" or "SoupCan"; "mug handle" for "mug:handle"."""
+    name = unicodedata.normalize("NFKC", name)
     name = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)
     name = re.sub(r"[_:,]|(?<=[^\W\d]{2})-(?=\w{2})", " ", name)  # "t-shirt" keeps its hyphen
     return " ".join(name.lower().split())

@@ -66,6 +66,8 @@ RIGHT = {"tea mug": (VALUES == 1).tolist(), "7 up": (VALUES == 2).tolist()}
         ("a.csv", 'My classes;\n"name";"id"\n"7 up";"2"\n"tea mug";"1"'),
         ("a.csv", '"7 up",2\n"tea mug, cup",1'),
         ("a.csv", "class\nbackground\ntea mug\n7 up"),
+        ("a.csv", "Wert;Klasse\n1;tea mug\n2;7 up"),
+        ("a.csv", "id,name\n1.0,tea mug\n2.0,7 up"),
         ("a.json", '{"7 up": 2, "tea mug": 1}'),
         ("a.yaml", "names:\n  2: 7 up\n  1: tea mug"),
     ],
@@ -115,6 +117,7 @@ def test_roboflows_masks_lie_beside_their_photos(read):
         ("values", "1: mug\n1: drill", "two classes have the value 1"),
         ("values", "1\t0.5\tmug", "more columns"),
         ("values", "name,id,trainId\nmug,1,2", "two columns could give the value"),
+        ("values", "id,name\n#N/A,mug\n2,drill", "'#N/A' is not a whole number"),
         ("values", "# none", "no class name"),
     ],
 )

@@ -23,7 +23,7 @@ _COLOUR = r"[\"(\[]*(?P<colour>#[0-9a-fA-F]{6}|\d+[,;\s]+\d+[,;\s]+\d+)[\")\]]*"
 _GAP = r"[:,;=\s]+"
 # The forms of a list with no heading. The first that fits every line is taken.
 _FORMS = (
-    r"(?P<name>.*?):(?P<colour>\d+, *\d+, *\d+)?:[^:]*:[^:]*",  # CVAT's labelmap.txt
+    r"(?P<name>.*?):(?P<colour> *\d+ *, *\d+ *, *\d+ *)?:[^:]*:[^:]*",  # CVAT's labelmap.txt
     rf"{_VALUE}{_GAP}{_COLOUR}{_GAP}{_NAME}",
     rf"{_COLOUR}{_GAP}{_NAME}",  # CamVid's label_colors.txt
     rf"{_VALUE}{_APART}(?P<name>.*?){_GAP}{_COLOUR}",
@@ -80,7 +80,7 @@ def _checked(path: Path, rows: list[Row], first: int | None, may_count: bool) ->
     said = spoken_names(written)
     names = ["" if said[name] in NOT_THINGS else said[name] for name in written]
     if is_stated := any("value" in row for row in rows):
-        values = [int(row.get("value", "")) for row in rows]
+        values = [_value(row.get("value", "")) for row in rows]
     else:  # LabelMe's labels.txt starts with a row for -1
         start = -(written[0] == "__ignore__") if first is None else first
         values = list(range(start, start + len(rows))) if may_count or first is not None else []
@@ -93,6 +93,12 @@ def _checked(path: Path, rows: list[Row], first: int | None, may_count: bool) ->
         if row.get("colour"):
             by_colour.setdefault(_colour(row["colour"]), set()).add(name)
     return ClassList(path, by_value, by_colour, not is_stated and first is None)
+
+
+def _value(written: Any) -> int:
+    if not (match := re.fullmatch(r"(-?\d+)(\.0*)?", str(written))):
+        raise ValueError(f"the value {written!r} is not a whole number")
+    return int(match[1])
 
 
 def _colour(written: Any) -> Colour:
@@ -142,7 +148,8 @@ def _tree_rows(text: str) -> list[Row]:
 
 def _text_rows(text: str, path: Path) -> list[Row]:
     lines = [line.strip() for line in text.splitlines() if line.strip(',; \t"')]
-    lines = [line for line in lines if not re.match("#(?![0-9a-fA-F]{6})", line)]
+    # A colour, or a spreadsheet's #N/A, starts no comment.
+    lines = [line for line in lines if not re.match(r"#(?![0-9a-fA-F]{6}|[A-Z/0]+[!?,;])", line)]
     for start, line in enumerate(lines[:5]):  # a title may stand above the heading
         for delimiter in ",;\t ":
             roles = list(map(_role, _cells(line, delimiter)))
@@ -150,7 +157,7 @@ def _text_rows(text: str, path: Path) -> list[Row]:
             is_table = len(set(roles) - {""}) > 1 or (path.suffix.lower() == ".csv" and not start)
             if "name" in roles and is_table and (delimiter != " " or all(roles)):
                 return _table_rows(lines[start:], delimiter)
-    return _bare_rows([line.rstrip(",;") for line in lines])
+    return _bare_rows([line.rstrip(",;") for line in lines]) if lines else []
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -170,11 +177,15 @@ def _table_rows(lines: list[str], delimiter: str) -> list[Row]:
 def _bare_rows(lines: list[str]) -> list[Row]:
     for form in _FORMS + _SPACED_FORMS:
         rows = [match.groupdict() for line in lines if (match := re.fullmatch(form, line))]
-        if len(rows) == len(lines) and (form in _FORMS or _are_values(rows)):
+        # Rows that state their values can do without a heading in words that are not known.
+        has_heading = _VALUE in form and form in _FORMS and re.fullmatch(r"\D+[,;\t]\D+", lines[0])
+        fits = rows and len(rows) == len(lines) - bool(has_heading)
+        if fits and (form in _FORMS or _are_values(rows)):
             return [row | {"name": _unquoted(row["name"])} for row in rows]
-    for line in lines:
-        if any(re.fullmatch(form, line) for form in _FORMS):
-            raise ValueError(f"{line!r} has a value or a colour, but not every line is like it")
+    for form in _FORMS:
+        if fitting := [line for line in lines if re.fullmatch(form, line)]:
+            other = next(line for line in lines if line not in fitting)
+            raise ValueError(f"not every line is like {fitting[0]!r}: {other!r} is not")
     return [{"name": _unquoted(line)} for line in lines]
 
 
@@ -185,6 +196,6 @@ def _are_values(rows: list[Row]) -> bool:
 
 
 def _unquoted(name: str) -> str:
-    if "\t" in name or len(re.findall(r"[,;]\s*[\d.]+\b(?=\s*([,;]|$))", name)):
+    if re.search(r'\t|::|","|[,;]\s*[\d.]+\s*([,;]|$)', name):
         raise ValueError(f"{name!r} has more columns than a name: add a heading, such as id,name")
     return name.strip().strip("\"'")
