@@ -53,14 +53,15 @@ def _cases(args: Namespace) -> list[Any]:
 
 
 def run(args: Namespace) -> None:
-    from sesame_ros.engines.loading import load_engine, tune
+    from sesame_ros.engines.loading import load_engine
     from sesame_ros.evaluation.speed import random_7b, timing
     from sesame_ros.runtime.device import Runtime
 
     options, cases = model_options(args), _cases(args)
     if args.random_7b:
         runtime = Runtime.choose(options.device, options.precision)
-        engine = tune(random_7b.random_engine(runtime, random_7b.Sizes()), options)
+        engine = random_7b.random_engine(runtime, random_7b.Sizes())
+        engine.tune(options)
     else:
         engine = load_engine(options)
     result = timing.benchmark(engine, cases, args.random_7b)

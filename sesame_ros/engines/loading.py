@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
@@ -18,10 +18,6 @@ from sesame_ros.runtime.cache import check_once
 from sesame_ros.runtime.device import Runtime, release_memory, reuse_freed_memory
 from sesame_ros.runtime.hub import quieten_transformers
 from sesame_ros.runtime.tensorrt import require_tensorrt
-
-if TYPE_CHECKING:  # SAM 1 takes seconds to import, and small does not use it
-    from sesame_ros.models.sam.model import Sam
-    from sesame_ros.models.sam2.drawer import Sam2Drawer
 
 log = logging.getLogger(__name__)
 # The 7B release's weights, with 1.5 GB for activations.
@@ -64,7 +60,8 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
         quieten_transformers()
     reuse_freed_memory()
     try:
-        engine = tune(preset.load(name, options, runtime), options)
+        engine = preset.load(name, options, runtime)
+        engine.tune(options)
         if files := preset.untried_weights():
             setting = options, str(runtime), torch.__version__, version("transformers")
             check_once("self-check", files, lambda: require_known_answers(engine), setting)
@@ -74,14 +71,3 @@ def load_engine(options: Options | str = "auto", **changes: Any) -> Engine:
     release_memory()
     log.info("Loaded %s (%s)", name, engine.runtime)
     return engine
-
-
-def tune(engine: Engine, options: Options) -> Engine:
-    """Apply the options that trade start-up time for speed."""
-    engine.tune(options)
-    return engine
-
-
-def load_sam(options: Options, runtime: Runtime) -> Sam | Sam2Drawer:
-    """A model's pretrained SAM, without the rest of it."""
-    return resolve(choose_model(options)[0]).load_sam(runtime)

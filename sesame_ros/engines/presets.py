@@ -51,7 +51,7 @@ class Preset(ABC):
     def check_options(self, options: Options) -> None:  # noqa: B027
         """Refuse what it cannot do, before anything is downloaded."""
 
-    def hub_models(self) -> list[str]:
+    def hub_models(self, options: Options) -> list[str]:
         """The hub ids that it needs, as far as that is known without a download."""
         return _hub_ids(*vars(self).values())
 
@@ -95,7 +95,7 @@ class CascadePreset(CascadeKeys, Preset):
                 f"{self.matcher} has no namer, which taught objects need: train it again"
             )
 
-    def hub_models(self) -> list[str]:
+    def hub_models(self, options: Options) -> list[str]:
         encoders = {}
         if self.uses_matcher:
             encoders = read_json(Path(self.matcher, "matcher.json"))["encoders"]
@@ -131,10 +131,10 @@ class SesamePreset(Preset):
         if options.backend == "onnxruntime":
             raise SesameError("a SESAME cannot run under ONNX Runtime: use small")
 
-    def hub_models(self) -> list[str]:
+    def hub_models(self, options: Options) -> list[str]:
         from sesame_ros.models.sesame.trained import hub_parts
 
-        return _hub_ids(self.checkpoint, *hub_parts(self.checkpoint))
+        return _hub_ids(self.checkpoint, *hub_parts(self.checkpoint, options.tower))
 
     def untried_weights(self) -> list[Path]:
         return weight_files(fetch(self.checkpoint)) if self.checkpoint.lower() == _RELEASE else []
@@ -159,8 +159,8 @@ class ChainPreset(Preset):
     def check_options(self, options: Options) -> None:
         SesamePreset(self.checkpoint).check_options(options)
 
-    def hub_models(self) -> list[str]:
-        return _hub_ids(self.lmm, *SesamePreset(self.checkpoint).hub_models())
+    def hub_models(self, options: Options) -> list[str]:
+        return _hub_ids(self.lmm, *SesamePreset(self.checkpoint).hub_models(options))
 
     def untried_weights(self) -> list[Path]:
         if not self.checkpoint.lower().startswith(_RELEASE):

@@ -18,7 +18,7 @@ OK, NOTE, FAIL = "ok", "note", "FAIL"
 Findings = Iterator[tuple[str, str]]
 _REQUIRED = (
     "numpy cv2 torch torchvision transformers peft segment_anything timm pycocotools rosbags.image "
-    "sentencepiece google.protobuf pydantic onnx pytransform3d filelock xxhash"
+    "sentencepiece google.protobuf pydantic onnx pytransform3d filelock xxhash av pillow_heif"
 ).split()
 _OPTIONAL = {
     "rclpy": "the node; source your ROS installation",
@@ -28,16 +28,17 @@ _OPTIONAL = {
     "tensorrt": "the back end tensorrt",
     "tensorboard": "training",
     "openai": "a judge, or an LLM behind a URL",
+    "supervision": "YOLO, Pascal VOC and LabelMe folders",
     "mcp": "sesame mcp",
 }
 _SMALL_MODELS = ("small", "small-lmm", "sesame-small")
 _DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}  # the oldest that each runs on
 
 
-def hub_models(model: str) -> list[str]:
+def hub_models(model: str, options: Options | None = None) -> list[str]:
     from sesame_ros.engines.presets import resolve
 
-    return resolve(model).hub_models()
+    return resolve(model).hub_models(options or Options())
 
 
 def download(options: Options) -> str:
@@ -49,11 +50,9 @@ def download(options: Options) -> str:
     name = choose_model(replace(options, model=options.model or "auto"))[0]
     (preset := resolve(name)).check_options(options)
     fetched: set[str] = set()
-    while missing := [each for each in preset.hub_models() if each not in fetched]:
+    while missing := [each for each in preset.hub_models(options) if each not in fetched]:
         fetched.add(missing[0])
         fetch(missing[0])  # a checkpoint names its vision tower, so ask again
-    if options.tower:
-        fetch(options.tower)
     if isinstance(preset, CascadePreset):  # its first load makes its graphs
         try_onnxruntime()
         load_engine(options, model=name)
@@ -130,7 +129,7 @@ def _machine(options: Options) -> Findings:
     )
     automatic, reason = choose_model(replace(options, model="auto"))
     yield OK, f"auto would choose {automatic}, because {reason}"
-    yield from map(_is_at_hand, hub_models(choose_model(options)[0] or automatic))
+    yield from map(_is_at_hand, hub_models(choose_model(options)[0] or automatic, options))
     if options.uses_tensorrt:
         yield OK, f"TensorRT {require_tensorrt(runtime.device).__version__}"
 

@@ -72,12 +72,15 @@ def test_the_release_must_pass_a_self_check(release, empty_hub):
 
 def test_the_hub_models_that_the_shipped_weights_rely_on_are_pinned():
     for model in ("small", "small-lmm", "sesame-small"):
-        assert {len(revision_of(name)) for name in resolve(model).hub_models()} == {40}
+        assert {len(revision_of(name)) for name in resolve(model).hub_models(Options())} == {40}
 
 
 def test_a_stock_cascade_needs_only_its_own_parts(tmp_path):
     (tmp_path / "a.yaml").write_text("engine: cascade\ngrounder: stock\ngrounding_model: a/b")
-    assert resolve(str(tmp_path / "a.yaml")).hub_models() == ["facebook/sam-vit-base", "a/b"]
+    assert resolve(str(tmp_path / "a.yaml")).hub_models(Options()) == [
+        "facebook/sam-vit-base",
+        "a/b",
+    ]
 
 
 def test_a_misspelt_model_or_option_is_named():

@@ -83,7 +83,8 @@ def test_more_views_outvote_a_phantom():
     memory = remembered([RED], [pose])  # a glint makes the grey mug look red
     assert memory.search(THING).outcome is Outcome.FOUND
     walk(memory, [grey], [looking((x, -0.9, 0.5), grey.centre) for x in (-1.1, -0.9, -0.5)])
-    assert memory.search(THING).outcome in (Outcome.ABSENT, Outcome.UNCERTAIN)
+    answer = memory.search(THING)
+    assert answer.outcome is Outcome.UNCERTAIN and answer.presence < 0.5
 
 
 def test_a_view_with_no_depth_on_it_is_matched_with_those_that_have_some():
@@ -97,7 +98,8 @@ def test_a_view_with_no_depth_is_outvoted_like_any_other():
     memory = remembered([grey], [looking((x, -0.9, 0.5), grey.centre) for x in (-1.1, -0.5)])
     walk(walk(memory, [RED], sweep()[:1]), [grey], sweep()[:3])
     walk(memory, [RED], sweep()[1:2], unread=True)
-    assert memory.search(THING).outcome in (Outcome.ABSENT, Outcome.UNCERTAIN)
+    answer = memory.search(THING)
+    assert answer.outcome is Outcome.UNCERTAIN and answer.presence < 0.5
 
 
 def test_a_thing_whose_place_is_seen_empty_is_gone_and_found_where_it_went():

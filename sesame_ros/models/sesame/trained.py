@@ -145,7 +145,7 @@ def hub_parts(checkpoint: str, tower: str = "") -> list[str]:
     if not folder or not (folder / MANIFEST).exists():
         return []
     base, _ = read_manifest(folder)
-    if of_a_release := hub_parts(base.lmm, base.tower):
+    if of_a_release := hub_parts(base.lmm, tower or base.tower):
         return [base.lmm, *of_a_release]
     return [base.lmm, base.sam, *[base.detector] * (base.projection == "choice")]
 
