@@ -8,15 +8,16 @@ SITE = $$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'
 QUIETLY = > $@.log 2>&1 || { tail -n 40 $@.log; echo "All of it is in $@.log"; exit 1; }
 # One thread each: the workers fill the cores, and tiny models gain nothing from more.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS) --dist loadgroup
-QUICK_TESTS := $(wildcard $(addprefix tests/,language vision messages data runtime models/lmm \
+QUICK_TESTS := $(wildcard $(addprefix tests/,language reasoning conversation vision messages data runtime models/lmm \
 	models/sam evaluation/test_chat.py evaluation/test_metrics.py evaluation/test_survey.py \
 	engines/test_presets.py training/test_recipes.py package/test_install.py))
+MODEL_LISTS := $(wildcard sesame_ros/presets/*) sesame_ros/runtime/revisions.py
 
 .PHONY: setup demo test quick lint
 
-setup: .venv/.messages .venv/.tf2 .venv/.models
+setup: .venv/.messages $(patsubst tests/%,.venv/.%,$(wildcard tests/*_msgs)) .venv/.models
 
-demo: setup
+demo: .venv/.messages .venv/.tf2_msgs .venv/.small
 	@echo "Starting the node"
 	@$(BIN)/python examples/demo.py
 
@@ -55,17 +56,22 @@ lint: .venv/.packages
 	@echo "$(CURDIR)" > "$(SITE)/sesame_ros_sources.pth"
 	@touch $@
 
-# PyPI has no wheel of /tf's message.
-.venv/.tf2: .venv/.packages
-	@echo "Building tf2_msgs"
+# PyPI has no wheels of these messages.
+.venv/.%_msgs: .venv/.packages
+	@echo "Building $*_msgs"
 	@export PATH="$(VENV)/bin:$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)" && { \
-	cmake -S tests/tf2_msgs -B .venv/build-tf2 -Wno-dev -DBUILD_TESTING=OFF \
+	cmake -S tests/$*_msgs -B .venv/build-$* -Wno-dev -DBUILD_TESTING=OFF \
 		-DCMAKE_INSTALL_PREFIX="$(VENV)" -DPython3_EXECUTABLE="$(VENV)/bin/python" && \
-	cmake --build .venv/build-tf2 --parallel $$(nproc) --target install; } $(QUIETLY)
+	cmake --build .venv/build-$* --parallel $$(nproc) --target install; } $(QUIETLY)
 	@touch $@
 
 # A second try carries on from where a dropped connection left the first.
-.venv/.models: .venv/.packages $(wildcard sesame_ros/presets/*)
+.venv/.small: .venv/.packages $(MODEL_LISTS)
+	@echo "Fetching the model"
+	@$(BIN)/sesame doctor --download --model small || $(BIN)/sesame doctor --download --model small
+	@touch $@
+
+.venv/.models: .venv/.packages $(MODEL_LISTS)
 	@echo "Fetching the models"
-	@$(BIN)/sesame doctor --download || $(BIN)/sesame doctor --download
+	@$(BIN)/sesame doctor --download --all || $(BIN)/sesame doctor --download --all
 	@touch $@

@@ -145,6 +145,9 @@ class Answer:
     latency: float = 0.0  # seconds
     views_checked: int | None = None  # only from a memory
     reasons: list[Reason] = field(default_factory=list)
+    destination: Answer | None = None  # about where the thing is to go, if that was said
+    relation: str | None = None  # to the destination: "on", "in", "near", "left" and so on
+    grip: str | None = None  # the part to hold it by, if that was said
 
     @classmethod
     def failed(cls, error: SesameError, query: Query) -> Answer:
@@ -160,6 +163,8 @@ class Answer:
         """Record what it answers, which model gave it, and of which frame."""
         self.id, self.query, self.model, self.latency = query.id, query.text, model, latency
         self.image_height, self.image_width = image.shape[:2]
+        if self.destination:
+            self.destination.sign(query, model, image, latency)
 
     @property
     def mask(self) -> np.ndarray:
@@ -177,4 +182,5 @@ class Answer:
             "instances": [instance.to_json() for instance in self.instances],
             "alternatives": [instance.to_json() for instance in self.alternatives],
             "reasons": [reason.to_json() for reason in self.reasons],
+            **({"destination": self.destination.to_json()} if self.destination else {}),
         }

@@ -9,7 +9,7 @@ import numpy as np
 from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.engines.base import Engine
 from sesame_ros.language.expression import Expression
-from sesame_ros.language.speech import spoken
+from sesame_ros.language.text import singular_of
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.vision.samples import COFFEE
 
@@ -47,21 +47,15 @@ def _things(image):
 
 def look_for(image, expression):
     parsed = Expression.parse(expression)
-    words = parsed.words
-    own = words[: parsed.subject.stop] if parsed.head == "thing" else words
-    kind = [
-        (colour, noun, mask)
-        for colour, noun, mask in _things(image)
-        if noun in words or parsed.head == "thing"
-    ]
+    own, head = parsed.words[: parsed.subject.stop], singular_of(parsed.head)
+    kind = [each for each in _things(image) if head in (each[1], "thing")]
     fitting = [mask for colour, _, mask in kind if PAINTS.keys() & own <= {colour}]
     outcome = [Outcome.ABSENT, Outcome.FOUND, Outcome.AMBIGUOUS][min(len(fitting), 2)]
     answer = Answer(outcome, 0.9 if fitting else 0.1, expression=expression)
     answer.instances = [Instance(expression, 0.9, mask) for mask in fitting]
     if not fitting:
-        named = [(c, "thing" if parsed.head == "thing" else n, mask) for c, n, mask in kind[:1]]
+        named = [(c, "thing" if head == "thing" else n, mask) for c, n, mask in kind[:1]]
         answer.alternatives = [Instance(f"the {c} {n}", 0.9, mask) for c, n, mask in named]
-    answer.reply = spoken(answer)
     return answer
 
 
@@ -72,5 +66,5 @@ class BlobEngine(Engine):
     def _encode(self, scene, progress):
         pass
 
-    def _answer(self, scene, query, command, progress):
-        return look_for(scene.image, command.expression)
+    def _answer(self, scene, query, request, progress):
+        return look_for(scene.image, request.expression)

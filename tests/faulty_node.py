@@ -16,7 +16,7 @@ from sesame_ros.engines.sesame import SesameEngine
 answer, encode = SesameEngine._answer, SesameEngine._encode
 
 
-def answer_with_faults(self, scene, query, command, progress):
+def answer_with_faults(self, scene, query, request, progress):
     fault, _, seconds = query.id.partition(" ")
     if fault == "slow":
         progress.enter("encode")
@@ -33,13 +33,13 @@ def answer_with_faults(self, scene, query, command, progress):
         torch.ones(2, 3) @ torch.ones(2, 3)
     if scene.image.shape[:2] == blobs.SIZE:
         found = blobs.look_for(
-            scene.image, "the thing" if fault == "plural" else command.expression
+            scene.image, "the thing" if fault == "plural" else request.expression
         )
         if fault == "plural":
             found.outcome = Outcome.FOUND
         found.reasons = [Reason(each.label, 0.75, each.bbox) for each in found.instances]
         return found
-    return answer(self, scene, query, command, progress)
+    return answer(self, scene, query, request, progress)
 
 
 def encode_slowly(self, scene, progress):

@@ -22,6 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--mask", type=Path, metavar="F.png", help="0 and 255; all 0 unless FOUND")
     parser.add_argument("--overlay", type=Path, metavar="F.png")
     parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="print each phrase's chance, and draw it on the overlay",
+    )
+    parser.add_argument(
         "--depth", type=Path, metavar="F.png", help="aligned; 16-bit millimetres or float metres"
     )
     parser.add_argument(
@@ -33,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from sesame_ros.data.depth_files import read_depth
     from sesame_ros.vision.images import read_image, write_image
-    from sesame_ros.vision.overlay import draw_overlay
+    from sesame_ros.vision.overlay import draw_overlay, draw_reasons
 
     query = Query(args.text, args.raw)
     try:
@@ -54,11 +59,11 @@ def run(args: Namespace) -> int:
         print(f"sesame ask: {answer.error_code.name}: {answer.error_msg}", file=sys.stderr)
         return 1
     if not args.json:
-        show(answer)
+        show(answer, args.explain)
     if args.mask:
         write_image(args.mask, answer.mask)
     if args.overlay:
-        write_image(args.overlay, draw_overlay(image, answer))
+        write_image(args.overlay, (draw_reasons if args.explain else draw_overlay)(image, answer))
     return 0
 
 
@@ -71,13 +76,17 @@ def _where(instance: Instance) -> str:
     return where.format(*box.centre, *box.size) + seen
 
 
-def show(answer: Answer) -> None:
+def show(answer: Answer, explain: bool = False) -> None:
     """Print it for a person."""
     lines = [f"{answer.outcome.name} (presence {answer.presence:.2f}): {answer.reply}"]
     for role, instances in (("instance", answer.instances), ("alternative", answer.alternatives)):
         lines += [
             f"  {role}: {i.label}, score {i.score:.2f}, bbox {list(i.bbox)}{_where(i)}"
             for i in instances
+        ]
+    if explain:
+        lines += [
+            f"  checked: {it.words}, {it.chance:.2f}, bbox {list(it.bbox)}" for it in answer.reasons
         ]
     for line in [*lines, *(f"  warning: {warning}" for warning in answer.warnings)]:
         print("".join(character if character.isprintable() else " " for character in line))

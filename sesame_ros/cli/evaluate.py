@@ -79,6 +79,10 @@ def _evaluate(args: Namespace) -> int:
     for name, value in scores.items():
         if isinstance(value, (int, float)):
             print(f"{name:28} {value:.4g}" if isinstance(value, float) else f"{name:28} {value}")
+    for kind, of in scores.get("by_kind", {}).items():
+        print(
+            f"{kind:28} {of['right']} right, {of['wrong']} confidently wrong, of {of['requests']}"
+        )
     print(*scores.get("notes", []), f"Wrote {args.out}", sep="\n")
     for problem in scores["problems"]:
         print(f"sesame eval: {problem}", file=sys.stderr)

@@ -43,7 +43,7 @@ def _train(args: Namespace) -> None:
         from sesame_training.commands.run import train_commands
 
         train_commands(recipe, args.data, args.out)
-        print(f"Wrote {args.out}; copy its tagger to sesame_ros/weights/commands to use it")
+        print(f"Wrote {args.out}; to use it, copy its file to sesame_ros/weights/commands")
         return
     places = args.data, args.out, args.cache or args.out / "cache"
     if isinstance(recipe, MatcherRecipe):

@@ -229,11 +229,11 @@ class Sample:
     text: str
     present: bool
     shape: Shape  # the intended object, also when the premise is false
-    kind: str = ""  # of false premise
+    kind: str = ""  # of false premise; in a requests.jsonl, of any request
     correction: str = ""  # the true expression that a false one was made from
     true_expressions: tuple[str, ...] = ()
     is_question: bool = False  # a whole sentence, not an expression
-    answer: str = ""  # the dataset's own reply to a false question
+    answer: str = ""  # the dataset's own reply to a question
     asked: Query | None = None  # as a bag holds it, or as a user would ask
 
     @property

@@ -5,24 +5,28 @@ from __future__ import annotations
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from sesame_ros.answer import Answer, Outcome, Query
-from sesame_ros.engines.choosing import describe
+from sesame_ros.engines.asking import AskingFinder
 from sesame_ros.engines.parts import IndexedParts
 from sesame_ros.engines.scene import Scene
-from sesame_ros.engines.several import combine
-from sesame_ros.engines.spatial import answer_in_3d
-from sesame_ros.engines.thresholds import Thresholds
+from sesame_ros.engines.upright import upright
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
-from sesame_ros.language import speech
-from sesame_ros.language.command import Command, Kind, understand
+from sesame_ros.language.parser import parse, whole_phrase
+from sesame_ros.language.request import Request
+from sesame_ros.language.tags import Act
 from sesame_ros.language.text import MAX_CHARACTERS, check_text
 from sesame_ros.options import Options
+from sesame_ros.reasoning.answers import Answerer, needs_no_look
+from sesame_ros.reasoning.evaluator import Evaluator
+from sesame_ros.reasoning.questions import answer_question
+from sesame_ros.reasoning.things import Finder
+from sesame_ros.reasoning.thresholds import Thresholds
 from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.depth import Depth
@@ -65,13 +69,24 @@ class Engine(ABC):
         height in pixels from the top left. "Left" is the image's left. `progress` hears each stage
         and can cancel. Never raises: a failure is an ERROR answer, and the engine stays usable.
         """
-        query, start = Query(query) if isinstance(query, str) else query, time.monotonic()
+        asked, listener = Query(query) if isinstance(query, str) else query, progress or Progress()
+
+        def work(seen: Scene) -> Answer:
+            evaluator = Evaluator(self.finder(seen, asked, listener), self.thresholds)
+            return self.obey(seen, asked, self.parse(asked), evaluator, listener)
+
+        return self.guarded(scene, asked, work)
+
+    def guarded(self, scene: Scene, query: Query, work: Callable[[Scene], Answer]) -> Answer:
+        """Around every answer: the checks, an upright picture, 3D, and errors as answers."""
+        start, (seen, back) = time.monotonic(), upright(scene)
         try:
             check_text(query.text, self.max_characters)
             with torch.inference_mode():
-                answer = self._obey(scene, query, understand(query), progress or Progress())
-            if depth := scene.depth:
-                locate(answer, depth.metres, depth.camera, depth.up)
+                answer = work(seen)
+            for each in filter(None, [answer, answer.destination] if seen.depth else []):
+                assert seen.depth
+                locate(each, seen.depth.metres, seen.depth.camera, seen.depth.up)
         except Exception as error:
             if not isinstance(error, SesameError):
                 log.exception("The model failed on %r", query.text)
@@ -82,51 +97,50 @@ class Engine(ABC):
         if answer.outcome is Outcome.ABSENT and not query.raw and _is_blank(scene.image):
             answer.outcome, answer.reply = Outcome.UNCERTAIN, "I cannot see anything."
             answer.warnings.append("the frame is blank: is the camera covered, or the light off?")
-        answer.sign(query, self.name, scene.image, time.monotonic() - start)
+        answer.sign(query, self.name, seen.image, time.monotonic() - start)
+        return back.answer(answer)
+
+    def parse(self, query: Query) -> Request:
+        request = parse(query, self.taught_names())
+        asks_nothing = not request.expression and request.act < Act.IS_THERE
+        return whole_phrase(request.text) if query.raw and asks_nothing else request
+
+    def obey(
+        self, scene: Scene, query: Query, request: Request, evaluator: Evaluator, progress: Progress
+    ) -> Answer:
+        """The same for every model. What the evaluator cannot answer goes to the model whole."""
+        if query.raw:
+            return self._answer(scene, query, request, progress)
+        if reply := needs_no_look(request):
+            return reply
+        answerer = Answerer(evaluator)
+        if request.act is Act.FIND or (request.wants_mask and request.expression):
+            return answerer.request(request)
+        if answer := answer_question(request, answerer):
+            return answer
+        if request.act is Act.NEED:
+            return answerer.request(whole_phrase(request.need))
+        answer = self._answer(scene, query, request, progress)
+        if answer.outcome is Outcome.ABSENT and not request.wants_mask:  # "no" answers it
+            return Answer(Outcome.REPLY, reply=answer.reply, warnings=answer.warnings)
         return answer
 
-    def _obey(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
-        """What is the same for every model. `_answer` is only ever asked for one thing."""
-        if query.raw:
-            return self._answer(scene, query, command, progress)
-        if command.kind in (Kind.REFUSAL, Kind.NOTHING):
-            reply = speech.NEVER_MIND if command.kind is Kind.REFUSAL else speech.NO_REQUEST
-            return Answer(Outcome.REPLY, reply=reply)
+    def finder(self, scene: Scene, query: Query, progress: Progress) -> Finder:
+        """What the evaluator finds things with. By default, `_answer` is asked for each phrase."""
 
-        def answer_to(part: Command) -> Answer:
-            def ask(thing: str) -> Answer:
-                if thing == part.expression:
-                    return self._answer(scene, query, part, progress)
-                simpler = replace(query, text=thing, bare=True)
-                return self._answer(scene, simpler, Command(Kind.FIND, thing, thing), progress)
+        def ask(phrase: str) -> Answer:
+            bare = replace(query, text=phrase, bare=True)
+            return self._answer(scene, bare, whole_phrase(phrase), progress)
 
-            if scene.depth and part.kind is Kind.FIND:
-                answer = answer_in_3d(part.expression, scene.depth, ask)
-            else:
-                answer = ask(part.expression)
-            if answer.outcome is Outcome.AMBIGUOUS:
-                answer.reply = speech.which_one(answer, describe(answer.instances, scene.image))
-            return answer
+        return AskingFinder(scene, ask)
 
-        if command.kind is not Kind.FIND:
-            answer = answer_to(command)
-            in_words = command.kind is Kind.QUESTION and not command.wants_mask
-            if in_words and answer.outcome is Outcome.ABSENT:  # "no" answers it: nothing is missing
-                return Answer(Outcome.REPLY, reply=answer.reply, warnings=answer.warnings)
-            return answer
-        parts = [
-            answer_to(Command(Kind.FIND, command.text, thing))
-            for thing in (command.expression, *command.others)
-        ]
-        if command.fallback and parts[-1].presence < 0.5:  # "an apple or an orange"
-            second = answer_to(Command(Kind.FIND, command.text, command.fallback))
-            parts[-1] = second if second.presence >= 0.5 else parts[-1]
-        return combine(parts) if command.others else parts[0]
+    def taught_names(self) -> Collection[str]:
+        return ()
 
     def look_ahead(self, scene: Scene, progress: Progress | None = None) -> None:
         """Run the frame's encoders now, so that the next query does not wait for them."""
         with torch.inference_mode():
-            self._encode(scene, progress or Progress())
+            self._encode(upright(scene)[0], progress or Progress())
 
     def warm_up(self) -> None:
         """Pay the first-use costs, and fail now if the model cannot run at all."""
@@ -157,9 +171,8 @@ class Engine(ABC):
     def _encode(self, scene: Scene, progress: Progress) -> None: ...
 
     @abstractmethod
-    def _answer(
-        self, scene: Scene, query: Query, command: Command, progress: Progress
-    ) -> Answer: ...
+    def _answer(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
+        """Look for `request.expression` if its act is FIND, and else answer `request.text`."""
 
 
 def _is_blank(image: np.ndarray) -> bool:

@@ -11,9 +11,10 @@ from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import MAX_SUGGESTIONS, SesameEngine, likeliest
 from sesame_ros.engines.several import settle
 from sesame_ros.engines.talker import Talker
-from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.replies import suggestions
-from sesame_ros.language.speech import spoken, with_article
+from sesame_ros.language.request import Request
+from sesame_ros.language.speech import with_article
+from sesame_ros.language.tags import Act
 from sesame_ros.options import Options
 from sesame_ros.runtime.progress import Progress
 
@@ -37,14 +38,11 @@ class ChainEngine(Engine):
         self.talker.prefix(scene, progress)
         self.segmenter.look_ahead(scene, progress)
 
-    def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
-        if query.raw or not command.expression:
-            text = query.text if query.raw else command.text
+    def _answer(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
+        if query.raw or request.act is not Act.FIND:
+            text = query.text if query.raw else request.text
             return Answer(Outcome.REPLY, reply=self.talker.say(scene, text, progress))
-        answer = self._find(scene, command.expression, progress)
-        if command.kind is Kind.CONDITIONAL and answer.presence < 0.5:
-            return self._find(scene, command.fallback, progress)
-        return answer
+        return self._find(scene, request.expression, progress)
 
     def _find(self, scene: Scene, thing: str, progress: Progress) -> Answer:
         presence = self._presence(scene, thing, progress)
@@ -61,7 +59,6 @@ class ChainEngine(Engine):
         elif not answer.instances:
             answer.outcome = Outcome.UNCERTAIN
             answer.warnings.append("the first model sees it, but the second drew no mask")
-        answer.reply = spoken(answer)
         return answer
 
     def _presence(self, scene: Scene, thing: str, progress: Progress) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sesame_ros.answer import Answer, Outcome
 from sesame_ros.engines.scene import Feature, Scene
-from sesame_ros.language.speech import spoken
+from sesame_ros.language.speech import Voice
 
 _BAR_COLOUR = (123, 117, 104)  # CLIP's mean, which LLaVA-1.5 was trained to ignore
 
@@ -55,5 +55,5 @@ def reconcile(centre: Answer, whole: Answer) -> Answer:
     if whole.outcome is not Outcome.UNCERTAIN and not at_the_sides:
         whole.outcome, whole.presence = Outcome.UNCERTAIN, 0.5
         whole.warnings.append("the model sees it in the whole frame, but not from closer up")
-        whole.reply = spoken(whole)
+        whole.reply = Voice().doubts(whole.expression)
     return whole

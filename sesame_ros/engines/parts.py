@@ -6,7 +6,7 @@ An image is (height, width, 3) uint8 RGB. Cache what depends on the frame alone 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -23,13 +23,13 @@ Features = dict[str, np.ndarray]
 @dataclass
 class Match:
     box: Box
-    score: float = 1.0  # from 0 to 1, as a share of the best match's
+    score: float = 1.0  # the chance that it fits too, if the best does
 
 
 @dataclass
 class Seen:
     presence: float  # the probability that the expression is true of something in view
-    matches: list[Match] = field(default_factory=list)  # the best, then the others that fit too
+    matches: list[Match] = field(default_factory=list)  # the best, then all others that may fit
     doubt: str = ""  # a reason to answer UNCERTAIN whatever the presence
 
 
@@ -69,10 +69,23 @@ class ViewIndex(Protocol):
 class Grounder(Protocol):
     """Proposes regions, and judges them against the words."""
 
-    def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen: ...
+    def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen:
+        """For a noun and how it looks. Ranks, relations and negation are judged by the caller."""
+
+    def see_part(self, scene: Scene, part: Expression, whole: Box, progress: Progress) -> Seen:
+        """The caller keeps the matches that lie within `whole`."""
+        return self.see(scene, part, progress)
 
     def offers(self, scene: Scene, denied: Expression, progress: Progress) -> Iterable[Offer]:
         """What may have been meant instead, likeliest first. The cascade checks each."""
+        return ()
+
+    def names(self, scene: Scene, progress: Progress) -> Sequence[Offer]:
+        """Guesses at all that is in view, each a bare noun, likeliest first. Each is checked."""
+        return ()
+
+    def taught_names(self) -> Collection[str]:
+        """Names that are each one object, whatever their words."""
         return ()
 
     def prepare(self, scene: Scene, progress: Progress) -> None:

@@ -17,11 +17,12 @@ from sesame_ros.engines.base import Engine
 from sesame_ros.engines.cropping import WholeFrame, denies, padded_to_square, reconcile
 from sesame_ros.engines.scene import Scene
 from sesame_ros.errors import SesameError
-from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.prompts import WORDINGS, fill
 from sesame_ros.language.replies import is_denial, suggestions
-from sesame_ros.language.speech import spoken, with_article
+from sesame_ros.language.request import Request
+from sesame_ros.language.speech import with_article
+from sesame_ros.language.tags import Act
 from sesame_ros.models.lmm.generation import FORK_HORIZON, Generator, Prefix, Reply
 from sesame_ros.models.lmm.model import SEG
 from sesame_ros.models.sam.model import Sam
@@ -207,23 +208,25 @@ class SesameEngine(Engine):
         logit = self.manner.presence_scale * seg_log_odds(replies) + self.manner.presence_shift
         return 1 / (1 + math.exp(-logit))
 
-    def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+    def _answer(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
         """It looks as it was trained to. But it never denies what it has not been shown."""
         if not self.misses_the_sides(scene):
-            return self._look(scene, query, command, progress)
+            return self._look(scene, query, request, progress)
         whole = WholeFrame.of(scene)
-        if command.kind is Kind.QUESTION and not command.wants_mask:
-            return self._look(whole, query, command, progress)
-        if denies(answer := self._look(scene, query, command, progress)):
-            return reconcile(answer, self._look(whole, query, command, progress))
+        words = Expression.parse("" if query.raw else request.expression)
+        needs_them_all = words.is_plural or any(role.is_place for role in words.roles)
+        if needs_them_all or (request.act is not Act.FIND and not request.wants_mask):
+            return self._look(whole, query, request, progress)
+        if denies(answer := self._look(scene, query, request, progress)):
+            return reconcile(answer, self._look(whole, query, request, progress))
         return answer
 
-    def _look(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+    def _look(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
         self.prefix(scene, progress)
         progress.enter("see")
-        if query.raw or command.kind is not Kind.FIND:
-            return self._converse(scene, query, command, progress)
-        thing = command.expression
+        if query.raw or request.act is not Act.FIND:
+            return self._converse(scene, query, request, progress)
+        thing = request.expression
         replies = self.look_for(scene, [thing], progress)[0]
         presence = self.presence(replies)
         outcome, found = self.thresholds.outcome(presence), []
@@ -237,33 +240,32 @@ class SesameEngine(Engine):
         if presence < 0.5:
             denial = self.model.lmm.text(likeliest(replies, with_seg=False).ids)
             answer.alternatives = self._verified(scene, denial, thing, progress)
-        answer.reply = spoken(answer)
         return answer
 
-    def _converse(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
+    def _converse(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
         """The text reaches the model whole, and its own greedy reply decides."""
-        question = self.model.lmm.question_ids(query.text if query.raw else command.text)
+        question = self.model.lmm.question_ids(query.text if query.raw else request.text)
         replies = self.generator.generate(
             self.prefix(scene, progress),
             [question],
             self.manner.max_tokens,
-            0 if command.kind is Kind.QUESTION and not query.raw else FORKS,
+            0 if request.act is not Act.FIND and not query.raw else FORKS,
             check=progress.check,
             horizon=self.manner.horizon,
         )[0]
         text, presence = self.model.lmm.text(replies[0].ids), self.presence(replies)
-        answer = Answer(Outcome.REPLY, reply=text, expression=command.expression)
+        answer = Answer(Outcome.REPLY, reply=text, expression=request.expression)
         if not replies[0].finished:
             answer.warnings.append(f"the reply was cut off at {self.manner.max_tokens} tokens")
         if masks := self.masks(scene, replies[0], progress):
             answer.outcome, answer.presence = Outcome.FOUND, max(presence, 0.5)
-            label = command.text if command.kind is not Kind.FIND else command.expression
+            label = request.text if request.act is not Act.FIND else request.expression
             answer.instances = [Instance(label, answer.presence, mask) for mask in masks]
         elif replies[0].seg_states:
             answer.outcome, answer.presence = Outcome.ABSENT, min(1 - presence, _JUST_BELOW_HALF)
-        elif command.wants_mask or (command.kind is not Kind.QUESTION and is_denial(text)):
+        elif request.wants_mask or (request.act is Act.FIND and is_denial(text)):
             answer.outcome, answer.presence = Outcome.ABSENT, min(presence, _JUST_BELOW_HALF)
-            answer.alternatives = self._verified(scene, text, command.expression, progress)
+            answer.alternatives = self._verified(scene, text, request.expression, progress)
         if not query.raw and answer.outcome is Outcome.ABSENT:
             # The model's own words may hold a suggestion that failed the check.
             offers = " or ".join(alternative.label for alternative in answer.alternatives)

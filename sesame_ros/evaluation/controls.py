@@ -16,7 +16,7 @@ from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.sesame import SesameEngine, likeliest, seg_log_odds
 from sesame_ros.evaluation.metrics import point_scores
 from sesame_ros.evaluation.predictions import Prediction, score
-from sesame_ros.language.command import understand
+from sesame_ros.language.parser import parse
 from sesame_ros.language.replies import suggestions
 from sesame_ros.models.lmm.generation import Reply
 from sesame_ros.runtime.progress import Progress
@@ -76,7 +76,7 @@ def probe(
 
 
 def _expression(sample: Sample) -> str:
-    return (sample.asked and understand(sample.asked).expression) or sample.text
+    return (sample.asked and parse(sample.asked).expression) or sample.text
 
 
 def _answer(engine: SesameEngine, scene: Scene, presence: float, reply: Reply) -> Answer:

@@ -13,6 +13,7 @@ from sesame_ros.evaluation.predictions import Prediction
 
 BINS = 10
 RESAMPLES = 1000
+LEAST_PHOTOS = 20  # for an interval: fewer cannot show how photos vary
 FALSE_SHARES = (0, 25, 50, 75)
 
 
@@ -43,6 +44,8 @@ RATIOS: dict[str, Callable[[Prediction], tuple[float, float]]] = {
     "phantom": lambda p: (not p.present and p.says_found, not p.present),
     "denied": lambda p: (not p.present and p.outcome == "ABSENT", not p.present),
     "found": lambda p: (p.says_found and p.has_right_object, p.present),
+    "wrong_object": lambda p: (p.present and p.says_found and not p.has_right_object, p.present),
+    "missed": lambda p: (p.present and p.outcome == "ABSENT", p.present),
     "confidently_wrong": lambda p: (_is_confidently_wrong(p), 1),
     "see": lambda p: (p.sees_right, 1),
     "recall_true": lambda p: (p.sees_right and p.present, p.present),
@@ -102,7 +105,7 @@ def point_scores(predictions: Sequence[Prediction]) -> dict[str, float | None]:
 def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
     """Percentages, but for the calibration error. Intervals are 95%, over resampled photos.
 
-    A score with nothing to count is None, and one that rests on a single photo has no interval.
+    A score with nothing to count is None, and one that rests on few photos has no interval.
     """
     predictions = _comparable(predictions)
     sums, rng = _sums_by_photo(predictions), np.random.default_rng(0)
@@ -127,7 +130,7 @@ def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
         "intervals": {
             name: [_number(value) for value in np.nanpercentile(column, [2.5, 97.5])]
             for name, column, photos in zip(NAMES, resampled.T, photos_counted, strict=True)
-            if photos > 1
+            if photos >= LEAST_PHOTOS
         },
         "sweep": sweep(predictions),
     }

@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from tqdm import tqdm
 
 from sesame_ros.answer import Answer
+from sesame_ros.data.queries import depth_beside
 from sesame_ros.data.samples import by_photo
 from sesame_ros.data.sources import QuerySource
 from sesame_ros.errors import SesameError
-from sesame_ros.evaluation import metrics, say
+from sesame_ros.evaluation import kinds, metrics, say
 from sesame_ros.evaluation.conversation import DialogueFiles, converse
 from sesame_ros.evaluation.predictions import Prediction, PredictionFiles, score, write
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine
+    from sesame_ros.engines.scene import Scene
 
 _PROBLEMS_NAMED = 20
 
@@ -51,7 +55,7 @@ def predict(
     )
     with bar, files.open(process) as file:
         for photo, image in source.photos(due):
-            scene = image if isinstance(image, SesameError) else engine.observe(image)
+            scene = image if isinstance(image, SesameError) else _observed(engine, photo, image)
             for sample in due[photo]:
                 query = sample.query
                 answer = (
@@ -63,6 +67,13 @@ def predict(
                 if dialogues and not isinstance(scene, SesameError):
                     dialogues.add(converse(engine, scene, sample, answer))
                 bar.update()
+
+
+def _observed(engine: Engine, photo: Path, image: np.ndarray) -> Scene | SesameError:
+    try:
+        return engine.observe(image, depth_beside(photo, *image.shape[1::-1]))
+    except SesameError as error:
+        return error
 
 
 def score_recorded(answers: Iterable[Answer], source: QuerySource, files: PredictionFiles) -> str:
@@ -96,6 +107,7 @@ def evaluate(
     groups = metrics.by_dataset(predictions)
     scores = metrics.summarise(predictions)
     scores["by_dataset"] = {name: metrics.summarise(group) for name, group in groups.items()}
+    scores |= kinds.summarise(source.samples, predictions)
     causes = Counter(p.error for p in predictions if p.error)
     problems = [
         f"{count} queries failed: {cause}" for cause, count in causes.most_common(_PROBLEMS_NAMED)

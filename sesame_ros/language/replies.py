@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from sesame_ros.language.expression import DETERMINERS, LINKS
 from sesame_ros.language.speech import without_article
+from sesame_ros.language.text import DETERMINERS
 
 MAX_SUGGESTION_WORDS = 24
 _NEGATION = re.compile(
@@ -40,7 +40,12 @@ _TALK = frozenset(
     appearance captures displayed distinct highlights makes notable prominent quite reveals
     showcases sight stands striking""".split()
 )
-_EDGE = _TALK | LINKS | DETERMINERS
+_LINKS = frozenset(
+    """of in on at to from with w without by near next beside behind under below above over between
+    beneath underneath inside against for and or but is are was has have who which whose not no
+    neither nor wearing holding off up down out""".split()
+)
+_EDGE = _TALK | _LINKS | DETERMINERS
 _ADVERB = re.compile(r"\w+(?:ently|antly|ably|ctly|inly|ngly|fully)")
 # All up to here leads in, whatever the verb: "the picture clearly has", "take a look at".
 _LEAD_IN = re.compile(

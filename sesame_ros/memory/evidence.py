@@ -55,7 +55,7 @@ class Look:
 
 
 @dataclass(eq=False)
-class Thing:
+class Nominee:
     """One object, however many views show it."""
 
     seed: Look  # the hint that nominated it
@@ -80,7 +80,7 @@ class Thing:
         """With depth, if any is."""
         return max(self.agreeing, key=lambda look: (bool(look.place), look.keyframe.number))
 
-    def is_beside(self, other: Thing) -> bool:
+    def is_beside(self, other: Nominee) -> bool:
         """Whether some view has a box for each, and so proves them two."""
         ours, theirs = (
             {
@@ -122,7 +122,7 @@ class Hunt:
         self._keyframes = keyframes
         self._located: dict[Keyframe, list[Look]] = {}
         self._hints: dict[Keyframe, list[Hint]] = {}
-        self.things: list[Thing] = []  # the likeliest by their hints first
+        self.things: list[Nominee] = []  # the likeliest by their hints first
         self.is_cut_short = False
 
     def run(self) -> None:
@@ -154,7 +154,7 @@ class Hunt:
             found += is_right and not thing.is_gone
             fruitless += not is_right
 
-    def examine_at(self, other: Look) -> Thing | None:
+    def examine_at(self, other: Look) -> Nominee | None:
         """In place of `run`: only what has much the same box in that view."""
         box, hints = other.candidate.box, self._looks(other.keyframe)
         seed = next(
@@ -162,9 +162,9 @@ class Hunt:
         )
         return self._examine(seed, _RIVALS) if seed else None
 
-    def _examine(self, seed: Look, least: float) -> Thing:
+    def _examine(self, seed: Look, least: float) -> Nominee:
         """Have the engine judge a hint; and if it may be right, other views of its place too."""
-        thing = Thing(seed, self._in_line_with(seed), hints={seed.keyframe: seed})
+        thing = Nominee(seed, self._in_line_with(seed), hints={seed.keyframe: seed})
         self.things.append(thing)
         self._judge(thing, seed)
         if thing.looks[0].candidate.logit < least:
@@ -198,7 +198,7 @@ class Hunt:
         fits = (it for it in looks if it.candidate.logit >= least and it.apart(seed) < 1)
         return max(fits, key=lambda it: it.candidate.logit, default=seed)
 
-    def _judge(self, thing: Thing, hint: Look) -> Look:
+    def _judge(self, thing: Nominee, hint: Look) -> Look:
         self._progress.enter("verify")
         quiet = Progress(check=self._progress.check)
         verdict = self._index.verify(hint.keyframe, self._phrase, hint.candidate, quiet)
@@ -216,7 +216,7 @@ class Hunt:
             ]
         return self._located[keyframe]
 
-    def _own_hint(self, thing: Thing, keyframe: Keyframe) -> Look | None:
+    def _own_hint(self, thing: Nominee, keyframe: Keyframe) -> Look | None:
         """Things choose in turn, so two boxes in one view are never one object."""
         if keyframe not in thing.hints:
             earlier = self.things[: self.things.index(thing)]
@@ -229,7 +229,7 @@ class Hunt:
             thing.hints[keyframe] = max(fits, key=lambda each: each[0])[1] if fits else None
         return thing.hints[keyframe]
 
-    def _covers(self, thing: Thing, seed: Look) -> bool:
+    def _covers(self, thing: Nominee, seed: Look) -> bool:
         """Whether the hint is of that thing, or of a part of it."""
         own, is_there = self._own_hint(thing, seed.keyframe), thing.presence >= 0.5
         if own:
@@ -240,7 +240,7 @@ class Hunt:
             return is_there and not seed.place  # with no depth, it may be any of them
         return is_there and seed.place.apart(thing.place) < 1
 
-    def _other_views(self, thing: Thing) -> list[_OtherView]:
+    def _other_views(self, thing: Nominee) -> list[_OtherView]:
         """Newest first."""
         other_views: list[_OtherView] = []
         if not (place := thing.place):
@@ -261,7 +261,7 @@ class Hunt:
                 break
         return other_views
 
-    def _typical(self, thing: Thing, other_views: list[_OtherView]) -> list[_OtherView]:
+    def _typical(self, thing: Nominee, other_views: list[_OtherView]) -> list[_OtherView]:
         """The views to ask: the newest that are no worse than most, whole ones before cut ones."""
         good = max(thing.seed.candidate.logit - _RIVAL, self._index.least_hint)
         # After drift a view can seem to see through a thing, and yet show it close by.
@@ -281,14 +281,14 @@ class Hunt:
             newest, key=lambda it: bool(it.hint and it.hint.place and it.hint.place.is_cut)
         )
 
-    def _is_lost(self, thing: Thing, other_view: _OtherView) -> bool:
+    def _is_lost(self, thing: Nominee, other_view: _OtherView) -> bool:
         """Depth misses what is flat, so a good view with no sign of it counts too."""
         best, least = thing.seed.candidate.logit, self._index.least_hint
         if other_view.is_empty:
             return other_view.score < max(best - _RIVAL, least)
         return other_view.angle <= _ALIKE and other_view.score < min(best - _LOST, least)
 
-    def _has_gone(self, thing: Thing, other_views: list[_OtherView]) -> bool:
+    def _has_gone(self, thing: Nominee, other_views: list[_OtherView]) -> bool:
         """Whether the last views lack it, for longer than any did while it was there."""
         shown = [look.keyframe.number for look in thing.agreeing]
         signs = [it for it in other_views if it.hint and it.score >= self._index.least_hint]
@@ -302,7 +302,7 @@ class Hunt:
             return False
         return not since[0].hint or self._judge_again(thing, since[0].hint)
 
-    def _judge_again(self, thing: Thing, hint: Look) -> bool:
+    def _judge_again(self, thing: Nominee, hint: Look) -> bool:
         """Whether the engine agrees that a weak hint is not the thing."""
         if self._judge(thing, hint).candidate.logit >= 0:
             return False

@@ -1,33 +1,37 @@
-"""From the evidence about one phrase to an Answer."""
+"""All the memory's views as one Finder, so that ranks and relations hold over the whole room."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
 
-from sesame_ros.answer import Answer, Instance, Outcome
-from sesame_ros.engines.several import combine
-from sesame_ros.engines.spatial import narrowed
-from sesame_ros.language.command import Command
+from sesame_ros.answer import Answer, Instance, Outcome, Query
+from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.expression import Expression
-from sesame_ros.language.spatial import read_spatial
-from sesame_ros.language.speech import spoken, without_article
-from sesame_ros.memory.evidence import Hunt, Thing
+from sesame_ros.language.request import Request
+from sesame_ros.language.speech import Voice, without_article
+from sesame_ros.language.tags import Act
+from sesame_ros.memory.evidence import Hunt, Nominee
 from sesame_ros.memory.index import Index
 from sesame_ros.memory.keyframes import Keyframe
 from sesame_ros.objects.identities import Identities
+from sesame_ros.reasoning.answers import Answerer
+from sesame_ros.reasoning.evaluator import Evaluator
+from sesame_ros.reasoning.questions import answer_question
+from sesame_ros.reasoning.things import Finder, Found, Thing
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.geometry import locate, place
-from sesame_ros.vision.relations import ranked, share_within
+from sesame_ros.vision.relations import share_within
 
 _MOST_OFFERS = 2  # objects to name, and names for each
 
 
-class Search:
+class Search(Finder):
     """`keyframes` are indexed and oldest first. Their poses are in `frame`."""
+
+    all_count = True
 
     def __init__(
         self,
@@ -39,119 +43,109 @@ class Search:
     ) -> None:
         self._index, self._keyframes, self._frame = index, keyframes, frame
         self._landmarks, self._progress = landmarks, progress
-        self._thresholds = index.engine.thresholds
+        self._thresholds, self.eye = index.engine.thresholds, keyframes[-1].pose
+        self._warnings: list[str] = []
+        self._views: dict[Thing, Keyframe] = {}
+        self._last_denied: tuple[str, Hunt] | None = None
 
-    def answer(self, command: Command) -> Answer:
-        parts = [self.find(thing) for thing in (command.expression, *command.others)]
-        if command.fallback and parts[-1].presence < 0.5:
-            second = self.find(command.fallback)
-            parts[-1] = second if second.presence >= 0.5 else parts[-1]
-        return combine(parts) if command.others else parts[0]
+    def answer(self, request: Request) -> Answer:
+        views = f"{len(self._keyframes)} view{'s' * (len(self._keyframes) != 1)}"
+        voice = Voice(
+            "have seen", "I have seen the {thing}.", f"I have seen no {{thing}} in {views}."
+        )
+        answerer = Answerer(Evaluator(self, self._thresholds), voice)
+        is_find = request.act is Act.FIND
+        if not (
+            answer := answerer.request(request) if is_find else answer_question(request, answerer)
+        ):
+            cause = f"a search finds things, and cannot answer {request.text!r}"
+            raise SesameError(cause, ErrorCode.BAD_QUERY)
+        answer.warnings += dict.fromkeys(self._warnings)
+        return answer
 
-    def find(self, phrase: str) -> Answer:
-        """A ranking is over the whole room. Any other relation is judged within each view."""
-        spatial = read_spatial(phrase)
-        if not spatial or not spatial.ranking:
-            return self._find(phrase)
-        plain = self._find(spatial.thing)
-        if plain.outcome not in (Outcome.FOUND, Outcome.AMBIGUOUS):
-            return plain
-        boxes = [it.placed.box for it in plain.instances if it.placed and it.placed.box]
-        origin = self._keyframes[-1].pose[:3, 3]
-        if spatial.anchor:
-            anchor = self._find(spatial.anchor)
-            placed = anchor.instances[0].placed if anchor.outcome is Outcome.FOUND else None
-            if not (placed and placed.box):
-                return self._find(phrase)
-            chosen = ranked(spatial.ranking, boxes, placed.box, None) if boxes else []
-        else:
-            chosen = ranked(spatial.ranking, boxes, origin, np.eye(3)[2]) if boxes else []
-        if len(boxes) < len(plain.instances):
-            return plain
-        answer = narrowed(plain, phrase, chosen)
-        return replace(answer, reply=self._reply(answer))
-
-    def _find(self, phrase: str) -> Answer:
-        hunt = Hunt(self._index, self._keyframes, phrase, self._progress)
+    def find(self, words: Expression, every: bool = False) -> Found:
+        hunt = Hunt(self._index, self._keyframes, phrase := str(words), self._progress)
         hunt.run()
-        things = sorted(hunt.things, key=lambda each: -each.presence)
-        there = [each for each in things if not each.is_gone]
+        objects = sorted(hunt.things, key=lambda each: -each.presence)
+        there = [each for each in objects if not each.is_gone]
         # With no depth, a sighting cannot be told from the others, so it counts only alone.
         located = [each for each in there if each.place]
         there = located if located and located[0].presence >= 0.5 else there
         presence = there[0].presence if there else 0.0
-        answer = Answer(self._thresholds.outcome(presence), presence, expression=phrase)
-        if answer.outcome is Outcome.FOUND:
-            shown = [each for each in there if each.presence >= self._thresholds.found_above]
-            shown = [each for each in shown if each.place] or shown[:1]
-        else:
-            shown = there[:1] if answer.outcome is Outcome.UNCERTAIN else []
-        answer.instances = self._instances(shown, phrase, answer)
-        if shown and not answer.instances:
-            answer.outcome = Outcome.UNCERTAIN
-        elif len(answer.instances) > 1 and not Expression.parse(phrase).is_plural:
-            answer.outcome = Outcome.AMBIGUOUS
+        sure = [each for each in there if each.presence >= self._thresholds.found_above]
+        shown = [each for each in sure if each.place] or there[:1]
+        things = self._things(shown if presence >= self._thresholds.absent_below else [], phrase)
+        found = Found(presence, {it: it.instance.score / presence for it in things})
         if hunt.is_cut_short:
-            answer.warnings.append("there may be more: not every likely place was verified")
-            if answer.outcome is Outcome.ABSENT:
-                answer.outcome = Outcome.UNCERTAIN
-        gone = self._instances([it for it in things if it.is_gone], phrase, answer, is_gone=True)
-        answer.warnings += [f"gone: {_whereabouts(each)}" for each in gone]
-        if gone and answer.outcome is Outcome.ABSENT:
-            answer.reply = f"The {without_article(phrase)} is gone from where I last saw it."
-            return answer
-        if answer.outcome is Outcome.ABSENT:
-            answer.alternatives = self._instead(hunt, phrase, answer)
-        answer.reply = self._reply(answer)
-        return answer
+            found.is_complete, warning = (
+                False,
+                "there may be more: not every likely place was verified",
+            )
+            found.doubt = warning if presence < self._thresholds.absent_below else ""
+            self._warnings += [warning] * (not found.doubt)
+        if gone := self._things([it for it in objects if it.is_gone], phrase, is_gone=True):
+            self._warnings += [f"gone: {_whereabouts(each.instance)}" for each in gone]
+            if not things:
+                found.denial = f"The {without_article(phrase)} is gone from where I last saw it."
+        self._last_denied = (phrase, hunt) if presence < 0.5 else self._last_denied
+        return found
 
-    def _instead(self, hunt: Hunt, phrase: str, answer: Answer) -> list[Instance]:
+    def find_part(self, words: Expression, whole: Thing, whole_noun: str) -> Found:
+        """In the last good view of the whole."""
+        engine, keyframe = self._index.engine, self._views[whole]
+        finder = engine.finder(engine.observe(keyframe.image), Query(str(words)), self._progress)
+        owner = Thing(whole.box, whole.size, whole.draw)
+        found = finder.find_part(words, owner, whole_noun)
+        parts = {it: share for it, share in found.shares.items() if it.share_in(owner) > 0.7}
+        parts = {it: share for it, share in parts.items() if share >= 0.5 and not it.is_same(owner)}
+        instances = [self._placed(str(words), found.presence, it.mask, keyframe) for it in parts]
+        self._landmarks.name(instances)
+        things = [self._remembered(each, keyframe) for each in instances]
+        return Found(found.presence, dict(zip(things, parts.values(), strict=True)), found.doubt)
+
+    def offers(self, denied: Expression) -> Iterable[tuple[str, Thing]]:
         """The engine's name for what came closest, if a search for that name finds it there."""
+        if not self._last_denied:
+            return
         self._progress.enter("say")
-        quiet = Progress(check=self._progress.check)
-        for denied in (each.seed for each in hunt.things[:_MOST_OFFERS]):
-            keyframe = denied.keyframe
-            offers = self._index.offers(keyframe, phrase, denied.candidate, quiet)
-            for label in islice(offers, _MOST_OFFERS):
-                thing = Hunt(self._index, self._keyframes, label, quiet).examine_at(denied)
-                least = max(self._thresholds.suggest_above, self._thresholds.found_above)
-                if thing and thing.presence >= least and not thing.is_gone:
-                    return self._instances([thing], label, answer)
-        return []
+        (phrase, hunt), quiet = self._last_denied, Progress(check=self._progress.check)
+        for seed in (each.seed for each in hunt.things[:_MOST_OFFERS]):
+            labels = self._index.offers(seed.keyframe, phrase, seed.candidate, quiet)
+            for label in islice(labels, _MOST_OFFERS):
+                it = Hunt(self._index, self._keyframes, label, quiet).examine_at(seed)
+                if it and it.presence >= self._thresholds.found_above and not it.is_gone:
+                    yield from ((label, thing) for thing in self._things([it], label))
 
-    def _instances(
-        self, things: Sequence[Thing], phrase: str, answer: Answer, is_gone: bool = False
-    ) -> list[Instance]:
+    def pixels(self, thing: Thing) -> np.ndarray:
+        return self._views[thing].image
+
+    def _placed(self, label: str, score: float, mask: np.ndarray, keyframe: Keyframe) -> Instance:
+        instance, depth = Instance(label, score, mask), keyframe.depth
+        alone = Answer(Outcome.FOUND, instances=[instance], warnings=self._warnings)
+        locate(alone, depth.metres, depth.camera, depth.up)
+        place(alone, self._frame, keyframe.pose, keyframe.stamp, keyframe.frame_id)
+        return instance
+
+    def _remembered(self, instance: Instance, keyframe: Keyframe) -> Thing:
+        self._views[thing := Thing.of(instance)] = keyframe
+        return thing
+
+    def _things(
+        self, objects: Sequence[Nominee], phrase: str, is_gone: bool = False
+    ) -> list[Thing]:
         """Each in the last view that shows it, less those whose masks prove them another's part."""
-        kept: dict[Thing, Instance] = {}
-        for thing in things:
+        kept: dict[Nominee, Instance] = {}
+        for each in objects:
             self._progress.enter("segment")
-            keyframe, depth = thing.latest.keyframe, thing.latest.keyframe.depth
-            mask = self._index.mask(keyframe, phrase, thing.latest.candidate.box)
-            if not mask.any():
-                continue
-            instance = Instance(phrase, thing.presence, mask)
-            alone = Answer(Outcome.FOUND, instances=[instance], warnings=answer.warnings)
-            locate(alone, depth.metres, depth.camera, depth.up)
-            place(alone, self._frame, keyframe.pose, keyframe.stamp, keyframe.frame_id)
-            assert instance.placed
-            instance.placed.views = len(thing.agreeing)
-            if not any(_coincide(instance, kept[it]) and not thing.is_beside(it) for it in kept):
-                kept[thing] = instance
-        self._landmarks.name(instances := list(kept.values()), is_gone)
-        return instances
-
-    def _reply(self, answer: Answer) -> str:
-        thing, count = without_article(answer.expression), len(self._keyframes)
-        views = f"{count} view{'s' * (count != 1)}"
-        if answer.outcome is Outcome.FOUND:
-            return f"I have seen the {thing}."
-        if answer.outcome is Outcome.AMBIGUOUS:
-            return spoken(answer).replace("I see", "I have seen", 1)
-        if answer.outcome is Outcome.UNCERTAIN:
-            return f"I am not sure that I have seen the {thing}."
-        offers = "".join(f" Did you mean {each.label}?" for each in answer.alternatives)
-        return f"I have seen no {thing} in {views}.{offers}"
+            keyframe = each.latest.keyframe
+            if (mask := self._index.mask(keyframe, phrase, each.latest.candidate.box)).any():
+                instance = self._placed(phrase, each.presence, mask, keyframe)
+                assert instance.placed
+                instance.placed.views = len(each.agreeing)
+                if not any(_coincide(instance, kept[it]) and not each.is_beside(it) for it in kept):
+                    kept[each] = instance
+        self._landmarks.name(list(kept.values()), is_gone)
+        return [self._remembered(instance, it.latest.keyframe) for it, instance in kept.items()]
 
 
 def _coincide(*pair: Instance) -> bool:

@@ -56,12 +56,11 @@ class Shortlist(Index):
     def offers(
         self, keyframe: Keyframe, phrase: str, hint: Hint, progress: Progress
     ) -> Iterable[str]:
-        """None that say "on the left", which would mean nothing in a room."""
         if hint.logit < _LIKE_IT:
             return ()
         scene = self._focused(keyframe, "", hint)
         offers = self._grounder.offers(scene, Expression.parse(phrase), progress)
-        return (each.phrase for each in offers if not Expression.parse(each.phrase).places)
+        return (each.phrase for each in offers)
 
     def mask(self, keyframe: Keyframe, phrase: str, box: np.ndarray) -> np.ndarray:
         scene = self._scene(keyframe)  # the drawer's features would not fit in a keyframe

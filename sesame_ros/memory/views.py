@@ -15,7 +15,7 @@ from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine
 from sesame_ros.errors import DataError, ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language import speech
-from sesame_ros.language.command import Command, Kind, understand
+from sesame_ros.language.request import Request
 from sesame_ros.language.text import check_text
 from sesame_ros.memory import storage
 from sesame_ros.memory.keyframes import MAX_KEYFRAMES, Keyframe
@@ -23,6 +23,7 @@ from sesame_ros.memory.room import Room
 from sesame_ros.memory.search import Search
 from sesame_ros.memory.shortlist import index_for
 from sesame_ros.objects.identities import Identities
+from sesame_ros.reasoning.answers import needs_no_look
 from sesame_ros.runtime.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,7 @@ class Memory:
             check_text(query.text, self.engine.max_characters)
             for seconds in (index_seconds, 0):  # once more, if the map was corrected meanwhile
                 with torch.inference_mode(), self.room.held():
-                    answer = self._obey(understand(query), progress or Progress(), seconds)
+                    answer = self._obey(self.engine.parse(query), progress or Progress(), seconds)
                     if self.room.is_settled:
                         break
         except Exception as error:
@@ -96,13 +97,9 @@ class Memory:
         answer.views_checked = answer.views_checked or 0
         return answer
 
-    def _obey(self, command: Command, progress: Progress, index_seconds: float) -> Answer:
-        if command.kind in (Kind.REFUSAL, Kind.NOTHING):
-            reply = speech.NEVER_MIND if command.kind is Kind.REFUSAL else speech.NO_REQUEST
-            return Answer(Outcome.REPLY, reply=reply)
-        if not command.expression:
-            cause = f"a search finds things, and cannot answer {command.text!r}"
-            raise SesameError(cause, ErrorCode.BAD_QUERY)
+    def _obey(self, request: Request, progress: Progress, index_seconds: float) -> Answer:
+        if reply := needs_no_look(request):
+            return reply
         if not (keyframes := self.keyframes):
             raise SesameError("the memory holds no view", ErrorCode.NO_IMAGE)
         until, due = time.monotonic() + index_seconds, [k for k in keyframes if k.features is None]
@@ -113,7 +110,7 @@ class Memory:
             self.index(keyframe, Progress(check=progress.check))
         ready = [each for each in keyframes if each.features is not None]
         search = Search(self._index, ready, self.frame, self.landmarks, progress)
-        answer = search.answer(command)
+        answer = search.answer(request)
         answer.views_checked = len(ready)
         answer.instances = [_as_taken(each, ready) for each in answer.instances]
         answer.alternatives = [_as_taken(each, ready) for each in answer.alternatives]
@@ -129,6 +126,8 @@ class Memory:
         if unindexed:
             answer.warnings.append(f"{unindexed} views are not indexed yet, and were not searched")
             reason = "I have more views to go through."
+        if reason and answer.outcome is Outcome.REPLY:  # a count may be short
+            answer.reply += f" {reason}"
         if reason and answer.outcome is Outcome.ABSENT:
             thing = speech.without_article(answer.expression)
             answer.outcome, answer.presence = Outcome.UNCERTAIN, 0.5

@@ -55,3 +55,25 @@ def draw_overlay(image: np.ndarray, answer: Answer, caption: bool = True) -> np.
     for index, (line, colour) in enumerate(lines):
         draw.text((size / 2, top + size / 4 + index * pitch), line, colour, font)
     return np.array(picture)
+
+
+def draw_reasons(image: np.ndarray, answer: Answer) -> np.ndarray:
+    """The overlay, with each checked phrase and its chance at the box that it was checked on."""
+    picture, size = Image.fromarray(draw_overlay(image, answer)), max(image.shape[1] // 40, 9)
+    draw, font = ImageDraw.Draw(picture, "RGBA"), ImageFont.load_default(size)
+    taken: list[tuple[float, ...]] = []
+    for reason in answer.reasons:
+        colour = COLOURS[Outcome.FOUND if reason.chance >= 0.5 else Outcome.ABSENT]
+        (x, y, width, height), text = reason.bbox, f"{reason.words} {reason.chance:.0%}"
+        if width:
+            draw.rectangle((x, y, x + width, y + height), outline=colour, width=max(size // 10, 1))
+        length = draw.textlength(text, font) + size / 2
+        left, top = max(min(x, picture.width - length), 0), float(y)
+        while any(
+            left < x1 and x0 < left + length and abs(top - y0) < size for x0, y0, x1 in taken
+        ):
+            top += 1.3 * size
+        taken.append((left, top, left + length))
+        draw.rectangle((left, top, left + length, top + 1.3 * size), (0, 0, 0, 190))
+        draw.text((left + size / 4, top), text, colour, font)
+    return np.array(picture)

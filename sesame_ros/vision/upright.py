@@ -81,6 +81,7 @@ class Roll:
             instances=[*map(self.instance, answer.instances)],
             alternatives=[*map(self.instance, answer.alternatives)],
             reasons=[self.reason(each, *size) for each in answer.reasons],
+            destination=answer.destination and self.answer(answer.destination),
             image_width=size[self.quarters % 2],
             image_height=size[1 - self.quarters % 2],
         )

@@ -22,8 +22,8 @@ class Parrot(Engine):
     def _encode(self, scene, progress):
         pass
 
-    def _answer(self, scene, query, command, progress):
-        return Answer(Outcome.REPLY, reply=" ".join([command.expression] * self.times))
+    def _answer(self, scene, query, request, progress):
+        return Answer(Outcome.REPLY, reply=" ".join([request.text] * self.times))
 
 
 @dataclass
@@ -62,13 +62,20 @@ def test_the_documented_parts_make_a_working_cascade(package):
     assert (answer.outcome, answer.instances[0].bbox) == (Outcome.FOUND, (50, 20, 30, 40))
     assert engine.ask(scene, "the green block").reply == "I see no green block."
     assert engine.ask(scene, "the block").outcome is Outcome.UNCERTAIN
+    image[20:60, 120:150] = 255, 255, 0
+    true, false = (
+        engine.ask(engine.observe(image), f"the blue block to the {side} of the yellow block")
+        for side in ("left", "right")
+    )
+    assert (true.outcome, true.instances[0].bbox) == (Outcome.FOUND, (50, 20, 30, 40))
+    assert false.reply.startswith("The blue block is to the left of the yellow block, not to the")
 
 
 def test_an_engine_gets_its_own_settings(package, tmp_path):
     (preset := tmp_path / "parrot.yaml").write_text("engine: Parrot\ntimes: 2")
     engine = load(str(preset))
     scene = engine.observe(np.zeros((32, 32, 3), np.uint8))
-    assert engine.ask(scene, "find the cup").reply == "the cup the cup"
+    assert engine.ask(scene, "Who are you?").reply == "Who are you? Who are you?"
 
 
 @pytest.mark.parametrize(

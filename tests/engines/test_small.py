@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import pytest
 
@@ -10,7 +11,6 @@ from sesame_ros import Query
 from sesame_ros.answer import Outcome
 from sesame_ros.data.objects import read_objects
 from sesame_ros.engines.loading import load_engine
-from sesame_ros.errors import ErrorCode
 from sesame_ros.options import Options
 from sesame_ros.vision.images import read_image, write_image
 from sesame_ros.vision.samples import COFFEE
@@ -35,7 +35,7 @@ def is_on(instance, thing):
     [
         ("bring me the white mug", "mug"),
         ("MUG", "mug"),
-        ("Where's my keyboard?", "keyboard"),
+        ("Get my keyboard, please", "keyboard"),
         ("the roll of tape", "tape"),
         pytest.param("the telephone", "telephone", marks=missed("its handset is not masked")),
         ("the soda can on the left", "near can"),
@@ -128,14 +128,39 @@ def test_no_extra_word_raises_presence(ask, noun):
     assert [each for each in wordier if ask(f"the {each.format(noun)}").presence > plain] == []
 
 
-def test_a_part_is_never_the_whole(ask):
-    part, whole = ask("the handle of the mug"), ask("the mug")
-    assert part.outcome in (Outcome.FOUND, Outcome.UNCERTAIN)
-    assert part.mask.sum() < 0.6 * whole.mask.sum()
+def test_a_part_is_found_on_its_whole(small):
+    scene = small.observe(COFFEE.read())
+    part, whole = (small.ask(scene, text) for text in ("the handle of the cup", "the cup"))
+    assert part.outcome is Outcome.FOUND
+    assert box_iou(part.instances[0].bbox, (195, 225, 70, 80)) > 0.4
+    assert part.mask.sum() < 0.2 * whole.mask.sum()
+
+
+def test_a_part_that_is_not_made_out_is_in_doubt(ask):
+    assert ask("the zipper of the mug").outcome is Outcome.UNCERTAIN
+
+
+def test_ordinals_count_along_a_row_and_stop_at_its_end(small):
+    cup = cv2.resize(COFFEE.read()[10:390, 70:490], (180, 163), interpolation=cv2.INTER_AREA)
+    row = np.full((480, 800, 3), 200, np.uint8)
+    for left in range(10, 800, 200):
+        row[160:323, left : left + 180] = cup
+    scene = small.observe(row)
+    for place, word in enumerate(["first", "second", "third", "fourth"]):
+        answer = small.ask(scene, f"the {word} cup from the left")
+        assert (answer.outcome, answer.instances[0].bbox[0] // 200) == (Outcome.FOUND, place)
+    assert small.ask(scene, "the fifth cup from the left").reply == "I see only four cups."
+
+
+@pytest.mark.parametrize("where", ["under the table", "on the floor"])
+def test_a_false_place_is_corrected_with_the_true_one(small, where):
+    answer = small.ask(small.observe(COFFEE.read()), f"the cup {where}")
+    assert answer.outcome is Outcome.ABSENT
+    assert answer.reply == f"The cup is on the saucer, not {where}. That one?"
 
 
 def test_words_past_the_limit_leave_it_uncertain(ask):
-    answer = ask(Query("the keyboard" + " on the desk" * 9, bare=True))
+    answer = ask(Query("the keyboard" + " with white keys" * 9, bare=True))
     assert answer.outcome is Outcome.UNCERTAIN
     assert "first 24 words" in answer.warnings[0]
 
@@ -152,10 +177,12 @@ def test_a_covered_lens_is_not_absence(small):
     assert small.ask(scene, "the banana").outcome is Outcome.UNCERTAIN
 
 
-def test_a_question_is_refused_with_advice(ask):
+def test_a_question_is_answered_from_masks_or_not_at_all(ask):
     answer = ask("What colour is the mug?")
-    assert answer.error_code is ErrorCode.BAD_QUERY
-    assert "small-lmm" in answer.error_msg
+    assert (answer.outcome, answer.reply) == (Outcome.REPLY, "The mug is white.")
+    assert is_on(answer.instances[0], "mug") and not answer.mask.any()
+    assert ask("What colour is the banana?").outcome is Outcome.ABSENT
+    assert ask("Who left this here?").reply == "I cannot tell."
 
 
 def test_an_answer_does_not_depend_on_earlier_queries(small, ask, desk):

@@ -2,14 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sesame_ros.language.clauses import (
-    marking_of,
-    opposite_of,
-    split_denial,
-    split_part,
-    split_relations,
-)
 from sesame_ros.language.expression import Expression
+from sesame_ros.language.text import plural_of, singular_of
 from sesame_ros.language.vocabulary import Vocabulary, key_of, shipped
 
 parse = Expression.parse
@@ -49,74 +43,30 @@ def test_some_plural_words_name_one_thing():
 
 
 @pytest.mark.parametrize(
-    ("text", "wanted", "unwanted"),
-    [
-        ("the mug that is not white", "the mug", "white mug"),
-        ("the mug that isn't white", "the mug", "white mug"),
-        ("the non-white mug", "the mug", "white mug"),
-        ("the mug, not the left one", "the mug", "the left mug"),
-        ("the bottle without a cap", "the bottle", "bottle with a cap"),
-        ("the cup not on the table", "the cup", "cup on the table"),
-        ("the notebook", "the notebook", ""),
-        ("the mug that is neither red nor white", "the mug", "red mug, white mug"),
-    ],
-)
-def test_a_denial_becomes_what_to_rule_out(text, wanted, unwanted):
-    kept, ruled_out = split_denial(parse(text))
-    assert (str(kept), ", ".join(map(str, ruled_out))) == (wanted, unwanted)
-
-
-def test_a_part_is_told_from_contents_and_belongings():
-    for text in ("the handle of the drill", "the drill's handle", "the drill handle"):
-        assert split_part(parse(text)) == ("handle", parse("the drill"))
-    for text in ("the can of soup", "the bag of the frozen peas", "the girl's cup"):
-        assert split_part(parse(text)) is None
-
-
-@pytest.mark.parametrize(
-    ("text", "places", "anchors"),
-    [
-        ("the big mug left of the laptop", ["big"], [("left", "laptop")]),
-        ("the mug on the left", ["left"], []),
-        ("the mug on the table next to the lamp", [], [("on", "table"), ("near", "lamp")]),
-        ("the cup closest to the camera", ["front"], []),
-        ("the glass in the kitchen", [], []),
-    ],
-)
-def test_a_place_in_the_frame_is_told_from_a_place_by_something(text, places, anchors):
-    own, others = split_relations(parse(text))
-    assert (own, [(each.relation, each.thing.thing) for each in others]) == (places, anchors)
-
-
-@pytest.mark.parametrize(
     ("text", "marking"),
     [
         ("the carton with a cow on it", "cow"),
         ("the left bottle that has a green cap", "green cap"),
         ("the man standing in a red shirt", "red shirt"),
         ("the pen in the cup", ""),
-        ("the mug by the box with a lid", ""),
     ],
 )
-def test_a_marking_is_the_subjects_own(text, marking):
-    assert marking_of(parse(text)) == marking
+def test_what_a_thing_bears(text, marking):
+    assert str(parse(text).borne or "") == marking
 
 
-def test_only_the_subjects_state_has_an_opposite():
-    assert opposite_of(parse("the open box by the door")) == parse("the closed box by the door")
-    assert opposite_of(parse("the box by the open door")) is None
+@pytest.mark.parametrize(
+    "noun", ["mug", "box", "battery", "cookie", "knife", "can of soup", "wine glass"]
+)
+def test_a_plural_goes_back_to_its_singular(noun):
+    assert singular_of(plural_of(noun)) == noun != plural_of(noun)
 
 
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=9))
 def test_any_run_of_words_can_be_read(words):
     expression = Expression(tuple(words))
     assert set(expression.naming) <= set(expression.subject) <= set(range(len(words)))
-    assert marking_of(expression) in str(expression)
-    wanted, unwanted = split_denial(expression)
-    assert len(wanted.words) < len(words) if unwanted else wanted == expression
-    if part := split_part(expression):
-        assert len(part[1].words) < len(words)  # so that looking for the owner ends
-    assert all(anchor.thing.words for anchor in split_relations(expression)[1])
+    assert str(expression.borne or "") in str(expression)
 
 
 def test_ways_to_say_one_package_agree():

@@ -1,38 +1,55 @@
-import numpy as np
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 import torch
 
 from sesame_ros.errors import SesameError
 from sesame_ros.evaluation.commands import is_right, read_commands, score_commands
-from sesame_ros.language.tagger import FILE_NAME, Lexicon, Tagger
-from sesame_training.commands.run import Network, save_tagger
+from sesame_ros.language.parser import parse
+from sesame_ros.language.tagger import FILE_NAME, SHIPPED, Tagger, read_tagger
+from trees import tree
 
 
-def test_numpy_computes_what_torch_trained(tmp_path):
+def test_a_stored_tagger_computes_what_was_trained(tmp_path):
     torch.manual_seed(0)
-    vectors = np.random.default_rng(0).integers(-90, 90, (4, 64), dtype=np.int8)
-    network, lexicon = (
-        Network(8).half().float().eval(),
-        Lexicon(["[UNK]", "a", "mug", "##s"], vectors),
-    )
-    save_tagger(network, lexicon, ["a"], tmp_path)
+    tagger = Tagger(["[UNK]", "[CLS]", "a", "mug", "##s"], 32, 1, ["a"]).eval()
+    tagger.words.normal_()
+    (tmp_path / FILE_NAME).write_bytes(tagger.serialised())
     words = ["a", "mugs", "xyz"]
-    inputs = torch.tensor(np.stack([lexicon(word) for word in words]))
-    expected = network(inputs[None], torch.tensor([[1, 0, 0]]))
-    for ours, logits in zip(Tagger(tmp_path)(words), expected, strict=True):
-        assert np.allclose(ours, logits[0].softmax(-1).detach().numpy(), atol=1e-5)
+    for stored, trained in zip(read_tagger(tmp_path).tag(words), tagger.tag(words), strict=True):
+        assert torch.allclose(stored, trained, atol=5e-3)
 
 
 def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / FILE_NAME).write_bytes(b"cut")
     with pytest.raises(SesameError, match=FILE_NAME):
-        Tagger(tmp_path)
+        read_tagger(tmp_path)
 
 
-def test_the_measure_wants_the_head_noun_first_and_no_verb():
-    assert is_right("the red t-shirt on the bed", "t-shirt")
-    assert not is_right("the kitchen and take the glass", "glass")
-    assert not is_right("robbie find keys", "keys")
+def test_a_tagger_of_format_1_still_says_which_words_name_the_thing(tmp_path):
+    stored = "68e5cc2:sesame_ros/weights/commands/tagger.safetensors"
+    shown = subprocess.run(
+        ["git", "-C", Path(__file__).parent, "show", stored], capture_output=True
+    )
+    if shown.returncode:
+        pytest.skip("needs the repository's history")
+    (tmp_path / "tagger.safetensors").write_bytes(shown.stdout)
+    shutil.copy(SHIPPED / FILE_NAME, tmp_path)
+    first = read_tagger(tmp_path)
+    assert (
+        tree(parse("bring me the second cup on the tray", tagger=first)) == "FIND cup @1 [on tray]"
+    )
+    assert not torch.equal(
+        first.tag(["the", "cup"])[1], read_tagger(SHIPPED).tag(["the", "cup"])[1]
+    )
+
+
+def test_the_measure_wants_the_head_noun_in_the_first_phrase():
+    assert is_right(parse("the red t-shirt on the bed"), "t-shirt")
+    assert not is_right(parse("the red t-shirt on the bed"), "bed")
+    assert not is_right(parse("thanks"), "thanks")
 
 
 def test_commands_that_training_held_out(shared):

@@ -1,16 +1,12 @@
 import pytest
 
 from helpers import sesame
-from sesame_ros.answer import Query
-from sesame_ros.language.command import understand
-from sesame_ros.language.tagger import Tagger
+from sesame_ros.language.parser import parse
+from sesame_ros.language.tagger import read_tagger
 
 
 @pytest.mark.slow
 def test_the_recipe_trains_a_tagger_that_reads_a_plain_command(shared, tmp_path):
-    changes = "sentences=5000", "hidden=24", "learning_rate=2e-2"
-    assert (
-        sesame("train", "commands", "--data", shared / "data", "--out", tmp_path, "--set", *changes)
-        == 0
-    )
-    assert understand(Query("can you bring me the mug"), Tagger(tmp_path)).expression == "the mug"
+    flags = "--data", shared / "data", "--out", tmp_path, "--set", "sentences=4000", "layers=1"
+    assert sesame("train", "commands", *flags) == 0
+    assert parse("can you bring me the mug", tagger=read_tagger(tmp_path)).expression == "the mug"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from sesame_ros.language.expression import Expression
+from sesame_ros.models.matcher.reading import Reading
 from sesame_ros.models.regions.detectors import Detections, OpenProposals
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 from sesame_ros.vision.images import read_image
@@ -13,7 +13,7 @@ from sesame_training.cache import TensorCache
 
 
 def encode_photo(
-    encoders: RegionEncoders, cache: TensorCache, photo: Path, expressions: Sequence[Expression]
+    encoders: RegionEncoders, cache: TensorCache, photo: Path, expressions: Sequence[Reading]
 ) -> Regions:
     """A frame with every region and phrase that the expressions need already encoded."""
     saved = cache.read(photo)

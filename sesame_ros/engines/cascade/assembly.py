@@ -6,17 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sesame_ros.data.objects import read_objects
 from sesame_ros.engines.cascade.engine import CascadeEngine
 from sesame_ros.engines.cascade.finder import Finder
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
 from sesame_ros.engines.cascade.keys import CascadeKeys
+from sesame_ros.engines.cascade.taught_folder import TaughtFolder
 from sesame_ros.engines.cascade.zooming import ZoomingDrawer
 from sesame_ros.engines.parts import Drawer, Grounder
 from sesame_ros.engines.registry import lookup
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer import model as namer
-from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.models.regions.encoders import RegionEncoders
 from sesame_ros.models.sam2.drawer import Sam2Drawer, is_sam2
 from sesame_ros.options import Options
@@ -57,14 +56,13 @@ def image_towers(preset: CascadeKeys, runtime: Runtime) -> list[Plan]:
 
 def trained_grounder(preset: CascadeKeys, options: Options, runtime: Runtime) -> Grounder:
     folder = Path(preset.matcher)
-    objects = read_objects(Path(options.objects).expanduser()) if options.objects else []
     matcher = Matcher.load(folder)
     encoders = _encoders(preset, matcher, runtime)
     grounder = TrainedGrounder(encoders, matcher, namer.Namer.load(folder))
-    if objects:
-        grounder.nouns.taught = TaughtObjects(
-            {each.name: each.views for each in objects}, grounder.clue_finder, runtime
-        )
+    if options.objects:
+        objects = Path(options.objects).expanduser()
+        grounder.taught_folder = TaughtFolder(objects, grounder.clue_finder, runtime)
+        grounder.taught_names()  # a folder that cannot be read fails the load
     return grounder
 
 

@@ -7,22 +7,18 @@ from dataclasses import dataclass
 import torch
 from torch.nn.functional import logsigmoid
 
-from sesame_ros.engines.cascade.markings import marking_clues
+from sesame_ros.engines.cascade.markings import by_material, marking_clues
 from sesame_ros.engines.cascade.nouns import NounFinder, NounRegions
-from sesame_ros.engines.cascade.vetoes import by_direction, by_material
-from sesame_ros.language.clauses import marking_of, split_relations
-from sesame_ros.language.expression import COLOUR_OF, COLOURS, DETERMINERS, Expression
+from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
+from sesame_ros.language.text import DETERMINERS
 from sesame_ros.models.matcher.evidence import gather
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer.clues import Clues
-from sesame_ros.models.namer.layout import covered, misplacement, related, shared
+from sesame_ros.models.namer.layout import covered
 from sesame_ros.models.namer.view import View
 from sesame_ros.runtime.progress import Progress
 
-MAX_ANCHORS = 2
 _SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
-# Up close, these fill the frame and no detector boxes them, so not seeing one proves little.
-_SURFACES = frozenset("table desk counter countertop worktop shelf floor ground wall".split())
 
 
 @dataclass
@@ -34,7 +30,6 @@ class Description:
     is_noun: torch.Tensor  # the chance that each is the kind of thing named, if any is
     intended: torch.Tensor  # the chance that each was meant, if the words are false
     clues: Clues
-    singles_out: bool  # the words say where, so one region is meant
     unrefuted: torch.Tensor  # the chance that nothing plainly rules each out
 
     @property
@@ -48,41 +43,28 @@ class Describer:
         matcher.lexicon.pin(self._encoders)
 
     def describe(
-        self, view: View, expression: Expression, scored: NounRegions | None, progress: Progress
+        self, view: View, expression: Expression, named: NounRegions | None, progress: Progress
     ) -> Description:
-        """`scored` is the expression's noun, or None if it has none, as in "the left one"."""
+        """`named` is the expression's noun, or None if it has none, as in "the left one"."""
         encoders, lexicon, plain = self._encoders, self._matcher.lexicon, view
-        view = scored.view if scored else view
+        view = named.view if named else view
         reading, leads = lexicon.read(expression), self._matcher_leads(expression)
-        regions, is_noun, noun_logits = self._regions(view, reading, scored, leads, progress)
+        regions, is_noun, noun_logits = self._regions(view, expression, named, leads, progress)
         boxes = view.regions.boxes[regions]
         full, bare = (
             self._matcher(gather(encoders, lexicon, view.regions, words, regions))
             for words in (reading, Expression.parse(expression.thing or "object"))
         )
-        places, anchors = split_relations(expression)
         crops = self._nouns.clue_finder.crops(view, regions)
         unrefuted = by_material(crops, expression, encoders.appearance_text)
-        chances, ties = [], []
-        for anchor in anchors[:MAX_ANCHORS]:
-            found = self._nouns.find(plain, anchor.thing.thing, progress, again=False)
-            weights = self._nouns.instances(found)
-            weights = weights * (-misplacement(found.boxes, weights, anchor.thing.places)).exp()
-            tie = (related(boxes, anchor.relation, found.boxes) * weights).amax(1)
-            chance = found.presence
-            if anchor.thing.head in _SURFACES:
-                chance, tie = max(chance, 0.8), chance * tie + (1 - chance) * 0.8
-            else:
-                left = by_direction(boxes, anchor.relation, found.boxes, weights / weights.max())
-                unrefuted = unrefuted * (1 - chance * (1 - left))
-            chances.append(chance)
-            ties.append(tie)
-        # A false anchor's box is arbitrary, so its geometry counts only as far as it is there.
-        untied = sum(c * (1 - t) for c, t in zip(chances, ties, strict=True)) + 0 * is_noun
+        borne, is_borne_there, untied = expression.borne, 1.0, 0 * is_noun
+        if has_anchor := bool(borne and borne.thing):
+            assert borne
+            found = self._nouns.find(plain, borne.thing, progress, again=False)
+            tie = (_bears(boxes, found.boxes) * self._nouns.instances(found)).amax(1)
+            # A false anchor's box is arbitrary, so its place counts only as far as it is there.
+            is_borne_there, untied = found.presence, found.presence * (1 - tie)
         wrong_hue, colour_share = self._colour_clues(view, regions, expression)
-        peers = is_noun * (1 - wrong_hue / 4).clamp(min=0) * (1 - untied).clamp(min=0)
-        peers = _one_each(boxes, peers / peers.max().clamp(min=1e-6))
-        misplaced = misplacement(boxes, peers, places)
         texts = encoders.appearance_text([reading.appearance, expression.thing or "object"])
         contrast = 100 * crops @ (texts[0] - texts[1])
         unlike = logsigmoid(noun_logits) - logsigmoid(noun_logits).max()
@@ -97,27 +79,27 @@ class Describer:
             "wrong_hue": wrong_hue,
             "wrong_hue_unled": unled * wrong_hue,
             "colour_share": colour_share,
-            "misplaced_led": led * misplaced,
-            "misplaced": unled * misplaced,
             "untied": untied,
             "untied_unled": unled * untied,
             "contrast": contrast,
             "contrast_unled": unled * contrast,
             **marking_clues(self._nouns.clue_finder, view, regions, expression, contrast),
         }
-        says_more = [word for word in expression.words if expression.is_content(word)]
-        is_marked, missing = bool(marking_of(expression)), 1 - min(chances, default=1.0)
+        says_more = [word for word in reading.words if reading.is_content(word)]
+        is_marked, missing = bool(borne), 1 - is_borne_there
         overall = {
             "matched": led * full.presence,
             "matched_noun": led * bare.presence,
             "matched_rest_unled": unled * (full.presence - bare.presence),
             "noun_logit": noun_logits.max(),
             "is_led": led,
+            "misplaced": 0,  # stored scorers ask for these two; places are now the evaluator's
+            "misplaced_led": 0,
             "anchor_missing": missing,
             "anchor_missing_unled": unled * missing,
             "marking_missing": is_marked * missing,
             "has_marking": is_marked,
-            "has_anchor": bool(anchors),
+            "has_anchor": has_anchor,
             "has_colour": bool(expression.colours),
             "only_places": len(says_more) <= len(expression.naming),
             "length": torch.tensor(len(says_more)).log1p(),
@@ -128,42 +110,42 @@ class Describer:
             is_noun,
             full.intended.softmax(0)[:-1],
             by_region | {name: torch.as_tensor(each).float() for name, each in overall.items()},
-            bool(places) or any(anchor.relation in ("near", "far") for anchor in anchors),
             unrefuted,
         )
 
     def _regions(
         self,
         view: View,
-        reading: Expression,
-        scored: NounRegions | None,
+        expression: Expression,
+        named: NounRegions | None,
         leads: bool,
         progress: Progress,
     ) -> tuple[list[int], torch.Tensor, torch.Tensor]:
         """The regions to choose from, the chance that each is the noun, and the noun's logits."""
-        regions = self._encoders.candidates(view.regions, reading) if leads or not scored else []
+        reading = self._matcher.lexicon.read(expression)
+        regions = self._encoders.candidates(view.regions, reading) if leads or not named else []
         self._encoders.look_at(view.regions, view.image, regions, progress.check)
-        if scored is None:
+        if named is None:
             return regions, torch.ones(len(regions)), torch.full([len(regions)], 3.0)
-        chances = self._nouns.instances(scored)
+        chances = self._nouns.instances(named)
         own = {
             region: (float(chance), float(logit))
-            for region, chance, logit in zip(scored.regions, chances, scored.logits, strict=True)
+            for region, chance, logit in zip(named.regions, chances, named.logits, strict=True)
         }
         regions += [r for r in own if r not in regions and (own[r][0] > 0.1 or not leads)]
-        unseen = 0.0, min(float(scored.logits.max()) - 4, -3.0)
+        unseen = 0.0, min(float(named.logits.max()) - 4, -3.0)
         is_noun, logits = torch.tensor([own.get(region, unseen) for region in regions]).T
-        if self._is_nickname(reading):
-            worn = scored.boxes[chances > 0.1]
+        if self._is_nickname(expression):
+            worn = named.boxes[chances > 0.1]
             wears = (covered(worn, view.regions.boxes[regions]) > 0.7).any(0)
             is_noun, logits = is_noun.where(~wears, 1.0), logits.where(~wears, logits.max())
         return regions, is_noun, logits
 
-    def _is_nickname(self, reading: Expression) -> bool:
+    def _is_nickname(self, expression: Expression) -> bool:
         """ "blue shirt" calls a person by their clothes, where "the blue shirt" is the shirt."""
         vocabulary = self._nouns.clue_finder.names.vocabulary
-        is_worn = any(vocabulary.is_a(reading.head, kind) for kind in ("clothes", "parts"))
-        return is_worn and reading.words[0] not in DETERMINERS
+        is_worn = any(vocabulary.is_a(expression.head, kind) for kind in ("clothes", "parts"))
+        return is_worn and expression.words[0] not in DETERMINERS
 
     def _matcher_leads(self, expression: Expression) -> bool:
         """The matcher learned from the detector's classes, and prefers them to any other thing."""
@@ -193,8 +175,11 @@ class Describer:
         return scores.amax(1) - scores[:, asked].mean(1), shares[:, asked].sum(1).sqrt() - 0.4
 
 
-def _one_each(boxes: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    """`weights`, less those of boxes that repeat a weightier one."""
-    order = weights + 1e-4 * torch.arange(len(weights), 0, -1)
-    repeats = ((shared(boxes) > 0.7) & (order > order[:, None])).any(1)
-    return weights.where(~repeats, 0)
+def _bears(boxes: torch.Tensor, borne: torch.Tensor) -> torch.Tensor:
+    """(boxes, borne) from 0 to 1: the second lies within the first, or touches it."""
+    starts, stops = (
+        boxes[:, None, :2].maximum(borne[:, :2]),
+        boxes[:, None, 2:].minimum(borne[:, 2:]),
+    )
+    gaps, reach = (starts - stops).relu().norm(dim=2), (borne[:, 2:] - borne[:, :2]).amax(1) + 0.03
+    return covered(borne, boxes).T.maximum(0.7 * (-4 * gaps / reach).exp())

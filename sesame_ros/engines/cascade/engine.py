@@ -1,10 +1,9 @@
-"""The cascade behind `small`, from top to bottom: see, say, segment."""
+"""The cascade behind `small`: a grounder sees, a drawer segments, and the evaluator reasons."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -12,17 +11,19 @@ from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.parts import Box, Drawer, Grounder, IndexedParts, Seen, Speaker
 from sesame_ros.engines.scene import Scene
-from sesame_ros.engines.several import settle
-from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.language.command import Command, Kind
 from sesame_ros.language.expression import Expression
-from sesame_ros.language.speech import spoken, without_article
+from sesame_ros.language.parser import whole_phrase
+from sesame_ros.language.request import Request
+from sesame_ros.language.speech import CANNOT_TELL, without_article
+from sesame_ros.language.tags import Act
 from sesame_ros.options import Options
+from sesame_ros.reasoning.answers import Answerer
+from sesame_ros.reasoning.evaluator import Evaluator
+from sesame_ros.reasoning.things import Finder, Found, Thing
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.progress import Progress
-from sesame_ros.vision.masks import mask_containment
 
-MAX_OFFERS_CHECKED = 5
+_WHOLE = 0, 0, 1, 1
 
 
 def existence_question(expression: str) -> str:
@@ -43,76 +44,31 @@ class CascadeEngine(Engine):
         super().__init__(name, runtime)
         self.grounder, self.drawer, self.talker, self._blend = grounder, drawer, talker, blend
 
-    def _answer(self, scene: Scene, query: Query, command: Command, progress: Progress) -> Answer:
-        if query.raw and command.kind is Kind.FIND:
-            return self._find(scene, query.text, progress)
-        if command.expression:
-            answer = self._find(scene, command.expression, progress)
-            if command.kind is Kind.CONDITIONAL and answer.presence < 0.5:
-                return self._find(scene, command.fallback, progress)
-            return answer
-        if not self.talker:
-            raise SesameError(
-                f"the model {self.name} finds things, and cannot answer {command.text!r}: name the "
-                "thing to find, or use a model with an LMM, such as small-lmm or sesame-small",
-                ErrorCode.BAD_QUERY,
-            )
-        return Answer(Outcome.REPLY, reply=self.talker.say(scene, command.text, progress))
+    def finder(self, scene: Scene, query: Query, progress: Progress) -> Finder:
+        return _CascadeFinder(self, scene, progress)
 
-    def _find(self, scene: Scene, thing: str, progress: Progress) -> Answer:
+    def taught_names(self) -> Collection[str]:
+        return self.grounder.taught_names()
+
+    def _answer(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
+        if request.act is Act.FIND:  # a raw one
+            evaluator = Evaluator(self.finder(scene, query, progress), self.thresholds)
+            return Answerer(evaluator).request(whole_phrase(request.text))
+        reply = self.talker.say(scene, request.text, progress) if self.talker else CANNOT_TELL
+        return Answer(Outcome.REPLY, reply=reply)
+
+    def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen:
         self.grounder.prepare(scene, progress)
         progress.enter("see")
-        seen = self._see(scene, thing, progress)
-        alternatives = self._say(scene, thing, progress) if seen.presence < 0.5 else []
-        answer = self._segment(scene, thing, seen, progress)
-        answer.alternatives = alternatives
-        answer.reply = spoken(answer)
-        return answer
-
-    def _see(self, scene: Scene, thing: str, progress: Progress) -> Seen:
-        """Is it there, and where?"""
-        expression = Expression.parse(thing)
         seen = self.grounder.see(scene, expression, progress)
         if self.talker:
-            said = self.talker.yes_logit(scene, existence_question(thing), progress)
+            said = self.talker.yes_logit(scene, existence_question(str(expression)), progress)
             chance = min(max(seen.presence, 1e-6), 1 - 1e-6)
             logit = float(np.dot(self._blend, [math.log(chance / (1 - chance)), said, 1]))
             seen.presence = (1 + math.tanh(logit / 2)) / 2
         return seen
 
-    def _say(self, scene: Scene, thing: str, progress: Progress) -> list[Instance]:
-        """What is there instead. A phrase is offered only if asking for it finds that object."""
-        progress.enter("say")
-        offers = self.grounder.offers(scene, Expression.parse(thing), progress)
-        for offer in islice(offers, MAX_OFFERS_CHECKED):
-            seen = self._see(scene, offer.phrase, progress)
-            if seen.presence >= max(self.thresholds.found_above, self.thresholds.suggest_above):
-                answer = self._segment(scene, offer.phrase, seen, progress)
-                is_one = answer.outcome is Outcome.FOUND and len(answer.instances) == 1
-                if is_one and _same_object(answer.instances[0].mask, self._mask(scene, offer.box)):
-                    return answer.instances
-        return []
-
-    def _segment(self, scene: Scene, thing: str, seen: Seen, progress: Progress) -> Answer:
-        """Decide the outcome, and draw a mask for each object that fits."""
-        outcome = Outcome.UNCERTAIN if seen.doubt else self.thresholds.outcome(seen.presence)
-        answer = Answer(outcome, seen.presence, expression=thing)
-        answer.warnings += filter(None, [seen.doubt])
-        if seen.presence < self.thresholds.absent_below:
-            return answer
-        for match in seen.matches[: None if outcome is Outcome.FOUND else 1]:
-            progress.enter("segment")
-            mask = self._mask(scene, match.box)
-            # Two detectors can box one object differently.
-            if mask.any() and not any(_same_object(mask, each.mask) for each in answer.instances):
-                answer.instances.append(Instance(thing, seen.presence * match.score, mask))
-        answer.instances.sort(key=lambda instance: -instance.score)
-        if not answer.instances:
-            answer.outcome = Outcome.UNCERTAIN
-        settle(answer)
-        return answer
-
-    def _mask(self, scene: Scene, box: Box) -> np.ndarray:
+    def mask(self, scene: Scene, box: Box) -> np.ndarray:
         height, width = scene.image.shape[:2]
         encoded = scene.once("sam", lambda: self.drawer.encode(scene.image))
         bits = scene.once(f"mask {[*box]}", lambda: np.packbits(self.drawer.draw(encoded, box)))
@@ -124,7 +80,7 @@ class CascadeEngine(Engine):
         if self.talker:
             self.talker.prefix(scene, progress)
         progress.enter("segment")
-        scene.once("sam", lambda: self.drawer.encode(scene.image))
+        self.mask(scene, _WHOLE)
 
     def tune(self, options: Options) -> None:
         """Each part was given the options when it was loaded."""
@@ -134,11 +90,51 @@ class CascadeEngine(Engine):
         return IndexedParts(index, self.grounder, self.drawer) if index else None
 
     def encoders(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
-        return {**self.grounder.networks(image), "sam": lambda: self.drawer.encode(image)}
+        return {
+            **self.grounder.networks(image),
+            "sam": lambda: self.drawer.draw(self.drawer.encode(image), _WHOLE),
+        }
 
     def forget_phrases(self) -> None:
         self.grounder.forget_phrases()
 
 
-def _same_object(one: np.ndarray, other: np.ndarray) -> bool:
-    return bool(mask_containment(one, other) > 0.5)
+class _CascadeFinder(Finder):
+    """Things are boxes until a word needs their masks."""
+
+    def __init__(self, engine: CascadeEngine, scene: Scene, progress: Progress) -> None:
+        self._engine, self._grounder = engine, engine.grounder
+        self._scene, self._progress = scene, progress
+        self._size = scene.image.shape[1], scene.image.shape[0]
+        self._things: dict[tuple[float, ...], Thing] = {}
+
+    def find(self, words: Expression, every: bool = False) -> Found:
+        return self._found(self._engine.see(self._scene, words, self._progress))
+
+    def find_part(self, words: Expression, whole: Thing, whole_noun: str) -> Found:
+        box = (whole.box / (whole.size * 2)).tolist()
+        return self._found(self._grounder.see_part(self._scene, words, box, self._progress))
+
+    def offers(self, denied: Expression) -> Iterable[tuple[str, Thing]]:
+        self._progress.enter("say")
+        offers = self._grounder.offers(self._scene, denied, self._progress)
+        return ((offer.phrase, self._thing(offer.box)) for offer in offers)
+
+    def names(self) -> Sequence[tuple[str, Thing]]:
+        guesses = self._grounder.names(self._scene, self._progress)
+        return [(guess.phrase, self._thing(guess.box)) for guess in guesses]
+
+    def pixels(self, thing: Thing) -> np.ndarray:
+        return self._scene.image
+
+    def _found(self, seen: Seen) -> Found:
+        shares = {self._thing(match.box): match.score for match in seen.matches}
+        return Found(seen.presence, shares, seen.doubt)
+
+    def _thing(self, box: Box) -> Thing:
+        def draw() -> Instance:
+            self._progress.enter("segment")
+            return Instance("", 0.0, self._engine.mask(self._scene, box))
+
+        thing = Thing(np.multiply(box, self._size * 2), self._size, draw, self._scene.depth)
+        return self._things.setdefault(tuple(box), thing)

@@ -13,22 +13,21 @@ from torch.nn.functional import logsigmoid
 
 from sesame_ros.engines.parts import Grounder, Match, Offer, Seen
 from sesame_ros.engines.scene import Scene
-from sesame_ros.engines.thresholds import Thresholds
-from sesame_ros.language.expression import COLOUR_OF, COLOURS, DETERMINERS, Expression
+from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
+from sesame_ros.language.text import DETERMINERS
 from sesame_ros.models.matcher.evidence import MAX_WORDS, gather
 from sesame_ros.models.matcher.model import Judgement, Matcher
 from sesame_ros.models.matcher.untaught import NounJudge, caption, look_alike, noun_scores
 from sesame_ros.models.regions.boxes import box_area, box_iou
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
+from sesame_ros.reasoning.thresholds import Thresholds
 from sesame_ros.runtime.progress import Progress
 
 MIN_INTENDED = 0.25
 MIN_RELATED = 0.86  # closeness of two nouns, when nothing else ties the query to the object
-MAX_CHECKS = 3
 _SAME_CLASS = 0.92  # closeness of a noun to a detector's label, such as "mug" to "cup"
 _RIVAL_FIT = 0.25
 _TWIN_FIT = 0.15  # less will do for a region that looks like the best one
-_RIVAL_CHOICE = 0.6  # of the best region's, when the words say where
 
 
 @dataclass
@@ -55,12 +54,10 @@ class Finding:
         overlap = box_iou(self.boxes, self.boxes)
         # Of the smaller box, so that a part or a group is not taken for a second object.
         shared = overlap * (area[:, None] + area) / (1 + overlap) / area[:, None].minimum(area)
-        says_where = self.expression.places and not self.expression.is_plural
         for index in others:
             fits = self.fit[index] >= max(_RIVAL_FIT, 0.6 * float(self.fit[best]))
             fits |= self.twins[best, index] & (self.fit[index] > _TWIN_FIT)
-            rivals = not says_where or self.choice[index] >= _RIVAL_CHOICE * self.choice[best]
-            if fits and rivals and shared[index, matches].max() < 0.7:
+            if fits and shared[index, matches].max() < 0.7:
                 matches.append(index)
         return matches
 
@@ -79,7 +76,7 @@ class Finder(Grounder):
     def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen:
         finding = self.find(scene, expression, progress)
         indices = finding.matches()
-        shares = (finding.fit[indices] / finding.fit[indices[0]]).clamp(max=1).tolist()
+        shares = (finding.fit[indices] / finding.fit[indices[0]]).clamp(0.5, 1).tolist()
         seen = Seen(finding.presence, list(map(Match, finding.boxes[indices].tolist(), shares)))
         noun = finding.expression.noun
         if len(expression.words) > MAX_WORDS:
@@ -92,8 +89,32 @@ class Finder(Grounder):
         return seen
 
     def offers(self, scene: Scene, denied: Expression, progress: Progress) -> Iterator[Offer]:
-        if repair := correct(self, scene, self.find(scene, denied, progress), 0.5, progress):
-            yield Offer(repair.phrase, self.frame(scene, progress).boxes[repair.region].tolist())
+        finding, frame = self.find(scene, denied, progress), self.frame(scene, progress)
+        if finding.intended.max() < MIN_INTENDED:
+            return
+        region, noun = finding.regions[int(finding.intended.argmax())], denied.noun
+        plain = self.find(scene, Expression.parse(noun), progress)
+        if plain.presence < 0.5 or plain.fit_of(region) < _RIVAL_FIT:
+            noun = self._other_noun(frame, denied, region)
+        box, said = frame.boxes[region].tolist(), set(denied.words) & COLOUR_OF.keys()
+        if noun and said and noun != "person":
+            yield Offer(f"the {self._colour(frame, region)} {noun}", box)
+        if noun:
+            yield Offer(f"the {noun}", box)
+
+    def _other_noun(self, frame: Regions, asked: Expression, region: int) -> str:
+        """The detector's name for the region, if it could be mistaken for what was asked."""
+        if region >= len(frame.detections.boxes):
+            return ""
+        label, encoders = int(frame.detections.classes[region].argmax()), self.encoders
+        related = encoders.open_text([asked.noun])[0] @ encoders.label_vectors[label] >= MIN_RELATED
+        says_where = any(role.is_place or role.is_link for role in asked.roles)
+        return encoders.detector.labels[label] if related or says_where else ""
+
+    def _colour(self, frame: Regions, region: int) -> str:
+        crop, shares = frame.looks[region]
+        named = self.encoders.appearance_text(COLOURS) @ (crop - self.matcher.lexicon.mean_crop)
+        return COLOURS[int((40 * named + 2 * shares.mean(0)).argmax())]
 
     def frame(self, scene: Scene, progress: Progress) -> Regions:
         def compute() -> Regions:
@@ -160,79 +181,3 @@ class Finder(Grounder):
         """Whether not finding this noun means much: the detector or the matcher was taught it."""
         closeness = self.encoders.label_affinity([expression.noun])[1]
         return expression.head in self.matcher.nouns or bool(closeness >= _SAME_CLASS)
-
-
-@dataclass
-class Correction:
-    phrase: str
-    presence: float
-    region: int
-
-
-def correct(
-    finder: Finder, scene: Scene, denied: Finding, min_presence: float, progress: Progress
-) -> Correction | None:
-    """A phrase is offered only if a query for it would find that same object."""
-    if denied.intended.max() < MIN_INTENDED:
-        return None
-    region = denied.regions[int(denied.intended.argmax())]
-    repairs = _repairs(finder, scene, denied.expression, region, progress)
-    phrases = [each for each in dict.fromkeys(repairs) if each != _bare(denied.expression)]
-    fitting = None
-    for phrase in phrases[:MAX_CHECKS]:
-        finding = finder.find(scene, Expression.parse(f"the {phrase}"), progress)
-        matches = [finding.regions[index] for index in finding.matches()]
-        if finding.presence >= min_presence and region in matches:
-            correction = Correction(f"the {phrase}", finding.presence, region)
-            if matches == [region]:
-                return correction
-            fitting = fitting or correction  # true, but of other objects too
-    return fitting
-
-
-def _bare(expression: Expression) -> str:
-    words = expression.words
-    return " ".join(words[1:] if words[0] in ("the", "a", "an") else words)
-
-
-def _repairs(
-    finder: Finder, scene: Scene, asked: Expression, region: int, progress: Progress
-) -> Iterator[str]:
-    """Descriptions of the region, those closest to the user's words first."""
-    frame, noun = finder.frame(scene, progress), asked.noun
-    plain = finder.find(scene, Expression.parse(noun), progress)
-    same_kind = plain.presence >= 0.5 and plain.fit_of(region) >= 0.25
-    if not same_kind and not (noun := _other_noun(finder, frame, asked, region)):
-        return
-    colours = [index for index, word in enumerate(asked.words) if word in COLOUR_OF]
-    colours = [index for index in colours if asked.words[index] != asked.noun]  # the fruit
-    if colours:
-        colour = _colour(finder, frame, region)
-        if same_kind and len(colours) == 1 and colour != COLOUR_OF[asked.words[colours[0]]]:
-            yield _bare(asked.replace(range(colours[0], colours[0] + 1), colour))
-        elif noun != "person" and colours[0] in asked.subject:
-            yield f"{colour} {noun}"
-    located = f"{noun} {_place(frame.boxes[region])}"
-    yield from (located, noun) if asked.places else (noun, located)
-
-
-def _other_noun(finder: Finder, frame: Regions, asked: Expression, region: int) -> str:
-    """The detector's name for the region, if it could be mistaken for what was asked."""
-    if region >= len(frame.detections.boxes):
-        return ""
-    label = int(frame.detections.classes[region].argmax())
-    encoders = finder.encoders
-    related = encoders.open_text([asked.noun])[0] @ encoders.label_vectors[label] >= MIN_RELATED
-    says_more = bool(asked.places) or asked.subject.stop < len(asked.words)
-    return encoders.detector.labels[label] if related or says_more else ""
-
-
-def _colour(finder: Finder, frame: Regions, region: int) -> str:
-    crop, shares = frame.looks[region]
-    named = finder.encoders.appearance_text(COLOURS) @ (crop - finder.matcher.lexicon.mean_crop)
-    return COLOURS[int((40 * named + 2 * shares.mean(0)).argmax())]
-
-
-def _place(box: torch.Tensor) -> str:
-    across = float(box[0] + box[2]) / 2
-    return "on the left" if across < 0.4 else "on the right" if across > 0.6 else "in the middle"

@@ -8,12 +8,10 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from sesame_ros.engines.cascade.description import MAX_ANCHORS
 from sesame_ros.engines.cascade.focus import focused
 from sesame_ros.engines.cascade.nouns import NounFinder
 from sesame_ros.engines.parts import Features, Hint, ViewIndex
 from sesame_ros.engines.scene import Scene
-from sesame_ros.language.clauses import split_denial, split_part, split_relations
 from sesame_ros.language.expression import Expression
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer.names import caption
@@ -24,7 +22,7 @@ from sesame_ros.models.regions.detectors import Detections, OpenProposals
 from sesame_ros.models.regions.encoders import Regions
 from sesame_ros.runtime.progress import Progress
 
-_MOST_HINTS, _MOST_PEERS, _MOST_NAMES = 8, 3, 24
+_MOST_HINTS, _MOST_NAMES = 8, 24
 # On the open detector's scale, a sure detection by the other detector counts as a good box.
 _DETECTED = -4.5, 3.3
 
@@ -57,12 +55,9 @@ class TrainedIndex(ViewIndex):
         return [self._hints(kept, *wanted) for kept in views]
 
     def focused(self, scene: Scene, kept: Features, expression: Expression, hint: Hint) -> Scene:
-        """With a close look allowed only at the hint, and at what the words compare it with."""
-        subject = self._subject(expression)
-        places, anchors = split_relations(subject)
-        others = self._hints(kept, *self._wanted(subject))[:_MOST_PEERS] if places else []
-        for anchor in anchors[:MAX_ANCHORS]:
-            others += self._hints(kept, *self._wanted(anchor.thing))[:1]
+        """With a close look allowed only at the hint, and at what it is said to bear."""
+        borne = self._subject(expression).borne
+        others = self._hints(kept, *self._wanted(borne))[:1] if borne and borne.thing else []
         view = scene.once("view", lambda: _restored(scene.image, kept))
         detected = len(view.regions.detections.boxes)
         numbers = (each.region for each in (hint, *others))
@@ -72,11 +67,9 @@ class TrainedIndex(ViewIndex):
         return Scene(scene.image, {"view": narrow})
 
     def _subject(self, expression: Expression) -> Expression:
-        """The words for what a detector should box: the jar, for "the lid of the jar"."""
         taught = self._nouns.taught
         expression = taught.stand_ins(expression) if taught else expression
-        wanted = split_denial(self._clue_finder.respelled(expression))[0]
-        return part[1] if (part := split_part(wanted)) else wanted
+        return self._clue_finder.respelled(expression)
 
     def _wanted(self, subject: Expression) -> tuple[np.ndarray, np.ndarray]:
         """(d, names): the noun with its adjectives, then its names; and the detector's labels."""

@@ -5,16 +5,32 @@ Such a cow is no object, and a cap is seldom found as one, so both are judged on
 
 from __future__ import annotations
 
+from itertools import permutations
+
 import torch
 
-from sesame_ros.language.clauses import marking_of, opposite_of
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
+from sesame_ros.language.tags import Role
 from sesame_ros.models.namer.clues import ClueFinder, Clues
 from sesame_ros.models.namer.layout import covered
+from sesame_ros.models.namer.names import caption
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.appearance import colour_shares
+from sesame_ros.models.regions.encoders import PhraseCache
 
 _USUAL_LOGIT = -4.5  # the open detector's, for a marking that may or may not be there
+_OPPOSITES = {
+    word: other
+    for pair in "open/closed empty/full plain/patterned clean/dirty folded/unfolded".split()
+    for word, other in permutations(pair.split("/"))
+} | {"shut": "open", "opened": "closed", "striped": "plain", "spotted": "plain"}
+_MATERIALS = "plastic", "metal", "wooden", "glass", "ceramic", "paper"
+_MATERIAL_OF = {material: material for material in _MATERIALS} | {
+    "metallic": "metal",
+    "steel": "metal",
+    "wood": "wooden",
+}
+_MATERIAL_SLACK = 2.0  # in cosines times 100, by which a true material may trail the best
 
 
 def marking_clues(
@@ -32,10 +48,10 @@ def marking_clues(
     unusual, nothing = crops - clue_finder.mean_crop, torch.zeros(len(regions))
     names = "contrast", "looks", "boxed", "colour", "hue"
     clues = {f"marking_{name}": nothing for name in names} | {"beyond_opposite": nothing}
-    if opposite := opposite_of(expression):
+    if opposite := _opposite_of(expression):
         said, other = embed([expression.appearance, opposite.appearance])
         clues["beyond_opposite"] = 100 * crops @ (said - other)
-    if marking := marking_of(expression):
+    if marking := str(expression.borne or ""):
         proposals, boxes = view.regions.proposals, view.regions.boxes[regions]
         logits = proposals.logits(clue_finder.encoders.open_text([marking]))[0]
         is_within = (covered(proposals.boxes, boxes).T > 0.8) | view.at(regions)
@@ -50,3 +66,24 @@ def marking_clues(
             clues["marking_colour"] = shares[:, asked].sum(1).sqrt() - 0.4
             clues["marking_hue"] = hues[:, asked].mean(1) - hues.mean(1)
     return clues
+
+
+def _opposite_of(expression: Expression) -> Expression | None:
+    """ "the open box" -> "the closed box"."""
+    for index, role in enumerate(expression.roles):
+        if role is Role.LOOK and (other := _OPPOSITES.get(expression.words[index])):
+            return expression.replace(range(index, index + 1), other, Role.LOOK)
+    return None
+
+
+def by_material(crops: torch.Tensor, expression: Expression, embed: PhraseCache) -> torch.Tensor:
+    """(crops,): low where the crop looks much more as if made of something else.
+
+    Labelled false premises seldom change a material, so the scorers give it too little weight.
+    """
+    before_the_noun = expression.words[expression.subject.start : expression.naming.start]
+    asked = [_MATERIALS.index(_MATERIAL_OF[w]) for w in before_the_noun if w in _MATERIAL_OF]
+    if not asked:
+        return torch.ones(len(crops))
+    scores = 100 * crops @ embed.kept([caption(f"{each} object") for each in _MATERIALS]).T
+    return (_MATERIAL_SLACK + scores[:, asked].amax(1) - scores.amax(1)).exp().clamp(max=1)

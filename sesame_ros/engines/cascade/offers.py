@@ -9,27 +9,22 @@ import torch
 from sesame_ros.engines.cascade.description import Describer
 from sesame_ros.engines.cascade.nouns import NounFinder
 from sesame_ros.engines.parts import Offer
-from sesame_ros.language.clauses import says_only_the_noun
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
-from sesame_ros.models.namer.layout import misplacement, shared
+from sesame_ros.language.vocabulary import Vocabulary
 from sesame_ros.models.namer.view import View
-from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.runtime.progress import Progress
 
 MIN_INTENDED = 0.2
 MIN_RELATED = 0.86  # closeness of two nouns, when nothing else ties the query to the object
 MOST_KINDS = 40  # a name with more, such as "food", says too little
-_WHERE = {
-    "left": "the {} on the left",
-    "right": "the {} on the right",
-    "middle": "the {} in the middle",
-    "front": "the {} in front",
-    "back": "the {} at the back",
-    "top": "the top {}",
-    "bottom": "the bottom {}",
-    "second left": "the second {} from the left",
-    "second right": "the second {} from the right",
-}
+_TOO_WIDE = frozenset("utensil drink snack dish cookware appliance device seat screen".split())
+
+
+def is_telling(name: str, vocabulary: Vocabulary) -> bool:
+    if not name or name in _TOO_WIDE or vocabulary.is_a(name, "parts"):
+        return False
+    is_container = vocabulary.index(name) in vocabulary.groups["package"]
+    return is_container or len(vocabulary.kin(name).narrower) <= MOST_KINDS
 
 
 class Offerer:
@@ -61,7 +56,7 @@ class Offerer:
             kind = find(view, wider, progress, again=False) if wider else None
         if kind and kind.presence >= 0.5:  # one of its kind is there
             view, region = kind.view, kind.regions[kind.best]
-            if not says_only_the_noun(asked):
+            if not asked.says_only_the_noun:
                 described = self._describer.describe(self._view, asked, kind, progress)
                 choice = self._nouns.scorers["choice"].judge(described.clues).softmax(0)
                 likely = described.is_noun.sqrt() * (described.intended + 0.3 * choice)
@@ -76,7 +71,7 @@ class Offerer:
         described = self._describer.describe(view, asked, None, progress)
         intended, index = described.intended.max(0)
         region = described.regions[int(index)]
-        is_tied = bool(asked.places) or asked.subject.stop < len(asked.words) or not asked.thing
+        is_tied = any(role.is_place or role.is_link for role in asked.roles) or not asked.thing
         if scored and not (is_tied and intended >= MIN_INTENDED):
             # With only its noun to go on, the object must be one that could be taken for it.
             for each, number in ((view, region), (scored.view, scored.regions[scored.best])):
@@ -126,45 +121,20 @@ class Offerer:
             ]
             tried += [f"{container} of {word}" for word in known[:1]]
         chances = {}
-        for name in filter(self._is_telling, dict.fromkeys(tried)):
+        for name in (each for each in dict.fromkeys(tried) if is_telling(each, vocabulary)):
             noun = clue_finder.names.noun(name, clue_finder.encoders)
             chances[name] = self._nouns.judge(view, noun, [region], self._progress).presence
         sure = [name for name, chance in chances.items() if chance >= 0.6]
         return sorted(sure, key=lambda name: -chances[name] - 0.15 * (" of " in name))[:2]
 
-    def _is_telling(self, name: str) -> bool:
-        vocabulary = self._vocabulary
-        if not name or vocabulary.is_a(name, "parts"):
-            return False
-        is_container = vocabulary.index(name) in vocabulary.groups["package"]
-        return is_container or len(vocabulary.kin(name).narrower) <= MOST_KINDS
-
     def _phrases(self, view: View, region: int, name: str, asked: Expression) -> Iterator[str]:
-        """Descriptions of the region that may pick it out from the others of that name."""
-        box = view.regions.boxes[region]
-        others = self._nouns.find(self._view, name, self._progress, again=False)
-        is_other = (self._nouns.instances(others) >= 0.5) & (
-            box_iou(others.boxes, box[None])[:, 0] < 0.5
-        )
-        boxes = torch.cat([box[None], others.boxes[is_other]])
-        boxes = boxes[[True, *(shared(boxes)[0, 1:] < 0.7).tolist()]]
+        """With its true colour first, if the words gave it one."""
         colour = COLOURS[int(self._describer.colour_scores(view, [region])[0].argmax())]
         is_person = self._vocabulary.is_a(name, "person")
         said = {COLOUR_OF[word] for word in asked.words if word in COLOUR_OF}
         # "No soup can. Did you mean the can?" would not help.
         is_wider = name == self._vocabulary.kin(asked.thing).head
-        coloured = [f"the {name} in {colour}" if is_person else f"the {colour} {name}"]
-        coloured *= colour not in said or name != asked.thing
-        if len(boxes) == 1:
-            yield from coloured * (is_wider or bool(said))
-            yield from [f"the {name}"] * (not is_wider)
-        peers, across = torch.ones(len(boxes)), float(box[0] + box[2]) / 2
-        misses = {where: float(misplacement(boxes, peers, where.split())[0]) for where in _WHERE}
-        if len(boxes) == 1:
-            misses = {"left" if across < 0.4 else "right" if across > 0.6 else "middle": 0.0}
-        fitting = sorted(
-            (where for where, miss in misses.items() if miss < 0.35),
-            key=lambda where: where not in asked.places,
-        )
-        placed = [_WHERE[where].format(name) for where in fitting[:2]]
-        yield from coloured + placed if said else placed + coloured
+        if (is_wider or said) and (colour not in said or name != asked.thing):
+            yield f"the {name} in {colour}" if is_person else f"the {colour} {name}"
+        if not is_wider:
+            yield f"the {name}"

@@ -16,7 +16,6 @@ from sesame_ros.engines.parts import Grounder, Match, Offer, Seen
 from sesame_ros.engines.scene import Scene
 from sesame_ros.engines.talker import Talker
 from sesame_ros.errors import SesameError
-from sesame_ros.language.clauses import says_only_the_noun, split_denial, split_part
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.speech import without_article
 from sesame_ros.models.lmm.hub_lmm import HubLmm
@@ -38,7 +37,7 @@ class StockGrounder(Grounder):
     """What both sorts share: with no vocabulary, all that they can offer is the plainer phrase."""
 
     def offers(self, scene: Scene, denied: Expression, progress: Progress) -> Iterator[Offer]:
-        if denied.thing and not says_only_the_noun(denied):
+        if denied.thing and not denied.says_only_the_noun:
             plain = Expression.parse(f"the {denied.thing}")
             for match in self.see(scene, plain, progress).matches[:1]:
                 yield Offer(str(plain), match.box)
@@ -66,16 +65,11 @@ class DetectorGrounder(StockGrounder):
         scores = found["scores"].cpu()
         if not len(scores):
             return Seen(0.0)
+        shift = math.log(self._threshold / (1 - self._threshold))
+        chances = (2 * (scores.logit(eps=1e-6) - shift)).sigmoid().tolist()
         best, *others = distinct(boxes, scores, 0.4, MOST_MATCHES)
-        kept = [best, *(index for index in others if scores[index] >= self._threshold)]
-        shifted = scores[best].logit(eps=1e-6) - math.log(self._threshold / (1 - self._threshold))
-        seen = Seen(
-            float((2 * shifted).sigmoid()),
-            [Match(boxes[index].tolist(), float(scores[index] / scores[best])) for index in kept],
-        )
-        if seen.presence >= 0.5 and (split_denial(expression)[1] or split_part(expression)):
-            seen.doubt = "a stock detector does not understand a negation, or a part of a thing"
-        return seen
+        matches = [Match(boxes[index].tolist(), chances[index]) for index in others]
+        return Seen(chances[best], [Match(boxes[best].tolist()), *matches])
 
     def _detect(self, image: Image.Image, phrase: str) -> dict[str, Any]:
         words = {"text": phrase} if self._is_sam3 else {"text": [[phrase]], "truncation": True}

@@ -88,7 +88,7 @@ class Lexicon:
     lists: WordLists = WORD_LISTS
 
     def read(self, expression: Expression) -> Reading:
-        return Reading(expression.words[:MAX_WORDS], self.lists)
+        return Reading(expression.words[:MAX_WORDS], lists=self.lists)
 
     def pin(self, encoders: RegionEncoders) -> None:
         encoders.open_text.pinned = dict(zip(self.words, self.open_vectors, strict=True))
@@ -119,14 +119,14 @@ def gather(
     regions: Sequence[int],
 ) -> Evidence:
     """`regions` must have been looked at."""
-    expression = lexicon.read(expression)
-    words, phrases = expression.words, expression.phrases
+    expression = reading = lexicon.read(expression)
+    words, phrases = reading.words, reading.phrases
     scores = _score_phrases(encoders, lexicon, frame, phrases, regions)
     scores = torch.cat([scores, torch.zeros_like(scores[:, :1])], 1)  # for the other words
     column = {phrase: index for index, phrase in enumerate(phrases)}
     pairs = [
         [column[word], column[chunk]] if chunk else [-1, -1]
-        for word, chunk in zip(words, expression.chunks, strict=False)
+        for word, chunk in zip(words, reading.chunks, strict=False)
     ]
     meanings = encoders.appearance_text(phrases) - lexicon.appearance_vectors.mean(0)
     subject = expression.subject

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from sesame_ros.language.expression import Expression
@@ -82,3 +83,33 @@ class Reading(Expression):
         words = [self.words[index] for index in self.subject]
         plain = [word for word in words[:-1] if word not in self.lists.colour_of and word != "and"]
         return " ".join(plain + words[-1:]) or "object"
+
+    @cached_property
+    def appearance(self) -> str:
+        """What a crop can show: "the man in red on the left" -> "man in red"."""
+        kept: list[str] = []
+        pending: list[str] = []
+        for word in self.words:
+            if self.is_content(word):
+                kept += [*pending, word] if kept else [word]
+                pending = []
+            elif self.is_place(word):
+                pending = []
+            else:
+                pending.append(word)
+        return " ".join(kept) or "object"
+
+    @cached_property
+    def chunks(self) -> list[str]:
+        """For each word, the run of content words that it stands in; empty for other words."""
+        chunks: list[str] = []
+        for content, group in groupby(self.words, self.is_content):
+            run = list(group)
+            chunks += [" ".join(run) if content else ""] * len(run)
+        return chunks
+
+    @property
+    def phrases(self) -> list[str]:
+        """Every part that is looked for in the frame."""
+        parts = [self.noun, self.appearance, *filter(self.is_content, self.words), *self.chunks]
+        return [part for part in dict.fromkeys(parts) if part]

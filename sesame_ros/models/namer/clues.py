@@ -11,7 +11,7 @@ from difflib import get_close_matches
 
 import torch
 
-from sesame_ros.language.expression import COLOUR_OF, PLACE_OF, Expression
+from sesame_ros.language.expression import COLOUR_OF, Expression
 from sesame_ros.language.vocabulary import key_of
 from sesame_ros.models.namer.names import Names, Noun
 from sesame_ros.models.namer.view import View
@@ -39,11 +39,11 @@ class ClueFinder:
         self._labels = torch.stack([names.mask([i] if i is not None else []) for i in labels])
         contents = {word for key in names.vocabulary.contents for word in key}
         words = {word for name in names.vocabulary.names for word in name.split()}
-        self._spellings = sorted({*words, *PLACE_OF, *COLOUR_OF})
+        self._spellings = sorted({*words, *COLOUR_OF})
         self._product_words = sorted(word for word in contents if len(word) > 3)
 
     def respelled(self, expression: Expression) -> Expression:
-        """ "cloest girafe" -> "closest giraffe". A word that an encoder knows whole is no slip."""
+        """ "yelow girafe" -> "yellow giraffe". A word that an encoder knows whole is no slip."""
 
         def repair(word: str) -> str:
             is_known = self.names.vocabulary.stems >= set(key_of(word)) or word in self._spellings
@@ -53,7 +53,7 @@ class ClueFinder:
             close = get_close_matches(word, alike, 1, 0.8)
             return close[0] if close and abs(len(close[0]) - len(word)) <= 1 else word
 
-        return Expression(tuple(map(repair, expression.words)))
+        return Expression(tuple(map(repair, expression.words)), expression.roles)
 
     def proposal_logits(self, view: View, noun: Noun, names: torch.Tensor) -> torch.Tensor:
         """(proposals,): the best of the noun and of the names in the mask `names`."""

@@ -12,6 +12,7 @@ from torch.nn.functional import normalize
 from tqdm import tqdm
 
 from sesame_ros.language.expression import Expression
+from sesame_ros.language.tags import Role
 from sesame_ros.language.vocabulary import stem
 from sesame_ros.models.namer.clues import ClueFinder, Clues
 from sesame_ros.models.namer.view import View
@@ -83,12 +84,10 @@ class TaughtObjects:
         for number in sorted(range(len(wanted)), key=lambda number: -len(wanted[number])):
             stems, size = [stem(word) for word in expression.words], len(wanted[number])
             for start in (i for i in range(len(stems)) if stems[i : i + size] == wanted[number]):
-                word = f"taught{number}"
-                changed = expression.replace(range(start, start + size), word)
                 # Not "box" in "cereal box" or "box cutter".
-                around = (Expression(changed.words[first:]) for first in (max(start - 1, 0), start))
-                if all(each.thing == word or word not in each.thing.split() for each in around):
-                    expression = changed
+                around = expression.roles[:start][-1:] + expression.roles[start + size :][:1]
+                if Role.NOUN not in around:
+                    expression = expression.replace(range(start, start + size), f"taught{number}")
                     break
         return expression
 

@@ -8,12 +8,37 @@ from itertools import takewhile
 
 import torch
 
-from sesame_ros.language.expression import PLACE_OF, Expression
+from sesame_ros.language.expression import Expression
 from sesame_ros.language.prompts import Wording, fill
 from sesame_ros.models.lmm.generation import Generator, Prefix
 from sesame_ros.models.lmm.model import Lmm
 
-PLACES = tuple(dict.fromkeys(PLACE_OF.values()))
+# A chooser has a weight for each of these, so they stay as they are.
+_PLACE_SPELLINGS = {
+    "left": "leftmost lefthand",
+    "right": "rightmost righthand",
+    "top": "topmost upper uppermost highest higher",
+    "bottom": "bottommost lower lowest",
+    "middle": "center centre central mid centered",
+    "front": "foreground closest nearest closer nearer close frontmost forefront",
+    "back": "background farthest furthest farther further rear backmost",
+    "far": "most very extreme",
+    "first": "1st",
+    "second": "2nd",
+    "third": "3rd",
+    "last": "",
+    "corner": "edge",
+    "side": "",
+    "big": "bigger biggest large larger largest taller tallest",
+    "small": "smaller smallest tiny shorter shortest",
+    "partial": "half cut cutoff partially partly barely",
+}
+_PLACE_OF = {
+    spelling: place
+    for place, spellings in _PLACE_SPELLINGS.items()
+    for spelling in [place, *spellings.split()]
+}
+PLACES = tuple(_PLACE_SPELLINGS)
 GLANCES = 3  # while it read the expression, after that, and as it was about to write [SEG]
 
 
@@ -54,7 +79,7 @@ def read_cues(
     by_run = torch.cat(layers)[:, : sum(lengths)].float().split(lengths, 1)  # less any padding
     for (question, _), attention in zip(exchanges, by_run, strict=True):
         span = expression_span(lmm, question, wording)
-        said = Expression.parse(lmm.text(question[span])).places
+        said = {_PLACE_OF.get(word) for word in Expression.parse(lmm.text(question[span])).words}
         places.append([float(place in said) for place in PLACES])
         parts = span, slice(span.stop - 1, None), slice(-1, None)
         gaze.append(torch.cat([attention[:, part].sum(1) for part in parts]))

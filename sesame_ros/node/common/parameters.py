@@ -15,10 +15,10 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from sesame_ros.engines.thresholds import Thresholds
 from sesame_ros.errors import SesameError
 from sesame_ros.language.text import MAX_CHARACTERS
 from sesame_ros.options import Options
+from sesame_ros.reasoning.thresholds import Thresholds
 from sesame_ros.vision.images import MAX_MEGAPIXELS
 
 DAY = 86400.0

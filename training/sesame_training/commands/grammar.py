@@ -7,29 +7,31 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from sesame_ros.errors import DataError
-from sesame_ros.language.tagger import Tag
+from sesame_ros.language.tags import Role, Span
 
-Tagged = list[tuple[str, Tag | None]]  # None: the word's tag is not known
-# A role's tag for its first word, and for the rest.
-_ROLES = {
-    "thing": (Tag.THING, Tag.MORE),
-    "instead": (Tag.INSTEAD, Tag.MORE),
-    "more": (Tag.MORE, Tag.MORE),
-    "withdrawn": (Tag.WITHDRAWN, Tag.WITHDRAWN),
-    "goal": (Tag.GOAL, Tag.GOAL),
-}
+
+class Labelled(NamedTuple):
+    """A word of a training sentence. None: that label is not known."""
+
+    text: str
+    span: Span | None = Span.OTHER
+    role: Role | None = Role.PLAIN
+
+
+Tagged = list[Labelled]
 _PIECE = re.compile(r"\d+\*|<\w+>|\{\w+|[^\W_]+|\S")
 
 
 @dataclass
 class _Choice:
     options: list[list[str | _Choice]]
-    role: str = ""
+    label: str = ""
 
 
-def _parse(pieces: Iterator[str], role: str = "") -> _Choice:
+def _parse(pieces: Iterator[str], label: str = "") -> _Choice:
     """Reads up to the bracket that closes this choice."""
     options: list[list[str | _Choice]] = [[]]
     for piece in pieces:
@@ -45,24 +47,27 @@ def _parse(pieces: Iterator[str], role: str = "") -> _Choice:
             options[-1].append(_parse(pieces, piece[1:]))
         else:
             options[-1].append(piece)
-    return _Choice(options, role)
+    return _Choice(options, label)
 
 
 class Grammar:
     def __init__(
-        self, path: Path, sources: Mapping[str, Callable[[], list[str]]], rng: random.Random
+        self, path: Path, sources: Mapping[str, Callable[[], Tagged]], rng: random.Random
     ) -> None:
-        """`sources` are rules that code expands, each to a list of words."""
+        """`sources` are rules that code expands."""
         text = re.sub(r"(?m)^#.*", "", path.read_text(encoding="utf-8-sig"))
         rules = re.findall(r"(?m)^(\w+) *=(.*(?:\n[ \t].*)*)", text)
         self._rules = {name: _parse(iter(_PIECE.findall(body))) for name, body in rules}
         self._sources, self._rng = sources, rng
         if unknown := set(re.findall(r"<(\w+)>", text)) - {*self._rules, *sources}:
             raise DataError(f"{path} uses rules that it lacks: {', '.join(sorted(unknown))}")
+        labels = {label.upper() for label in re.findall(r"\{(\w+)", text)}
+        if unknown := labels - {*Span.__members__, *Role.__members__}:
+            raise DataError(f"{path} has labels that are no span or role: {sorted(unknown)}")
 
     def sample(self, rule: str) -> Tagged:
         if rule in self._sources:
-            return [(word, Tag.OTHER) for word in self._sources[rule]()]
+            return self._sources[rule]()
         return self._expand(self._rules[rule])
 
     def _expand(self, choice: _Choice) -> Tagged:
@@ -71,7 +76,17 @@ class Grammar:
             if isinstance(part, _Choice):
                 words += self._expand(part)
             else:
-                words += self.sample(part[1:-1]) if part[0] == "<" else [(part, Tag.OTHER)]
-        if choice.role:
-            return [(word, _ROLES[choice.role][i > 0]) for i, (word, _) in enumerate(words)]
-        return words
+                words += self.sample(part[1:-1]) if part[0] == "<" else [Labelled(part)]
+        return _labelled(words, choice.label.upper()) if choice.label else words
+
+
+def _labelled(words: Tagged, label: str) -> Tagged:
+    if label in Role.__members__:
+        role = Role[label]
+        is_whole = role in (Role.UNSEEN, Role.NOUN, Role.LOOK)  # whatever its words are alone
+        return [it._replace(role=role) if is_whole or it.role is Role.PLAIN else it for it in words]
+    first = Span[label]
+    if first not in (Span.THING, Span.INSTEAD, Span.MORE, Span.RESUME):
+        return [word._replace(span=first) for word in words]
+    rest = [it if it.span is Span.RESUME else it._replace(span=Span.MORE) for it in words[1:]]
+    return [word._replace(span=first) for word in words[:1]] + rest

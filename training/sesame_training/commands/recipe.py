@@ -12,12 +12,12 @@ class CommandsRecipe:
     huric: str
     datasets: list[str]
     grammar: str  # beside the recipe, not under --data
-    word_vectors: str  # a BERT, of which only the table of word pieces is used
+    encoder: str  # a BERT with attention heads 32 wide, whose first layers are fine-tuned
     box_expressions: str = ""
-    sentences: int = 240000
-    hidden: int = 96
-    learning_rate: float = 4e-3
+    layers: int = 4
+    sentences: int = 80000
+    learning_rate: float = 4e-4
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require_positive(self, "sentences", "hidden", "learning_rate")
+        require_positive(self, "sentences", "layers", "learning_rate")

@@ -5,67 +5,67 @@ from __future__ import annotations
 import json
 import logging
 import random
-from collections import Counter, defaultdict
-from functools import cache
+from collections import defaultdict
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import torch
-from safetensors.numpy import save
 from tokenizers import Tokenizer
-from torch import nn
-from torch.nn.functional import cross_entropy, dropout
+from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from sesame_ros.data import datasets
 from sesame_ros.evaluation.commands import read_commands, score_commands
-from sesame_ros.language import tagger
-from sesame_ros.language.tagger import Intent, Lexicon, Tag, Tagger
+from sesame_ros.language.tagger import FILE_NAME, Tagger, read_tagger
+from sesame_ros.language.tags import Act, Role, Span
+from sesame_ros.language.text import split_words
 from sesame_ros.runtime.checkpoints import open_tensors
+from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.files import write_bytes
 from sesame_ros.runtime.hub import fetch
 from sesame_training.commands.grammar import Tagged
 from sesame_training.commands.recipe import CommandsRecipe
 from sesame_training.commands.sentences import sentences
 
 log = logging.getLogger(__name__)
-_VECTOR_WIDTH, _LEARNED_WIDTH, _COMMON_WORDS = 64, 31, 400
-_BATCH = 48
+_BATCH = 32
 _HOLD_OUT_EVERY = 4
 _UNTAGGED = -100
+_NOISE = 0.25  # of the word vectors' spread, so that it learns from their neighbours too
+# torch's names for the parts of a layer, and BERT's.
+_PARTS = {
+    "self_attn.out_proj": "attention.output.dense",
+    "norm1": "attention.output.LayerNorm",
+    "linear1": "intermediate.dense",
+    "linear2": "output.dense",
+    "norm2": "output.LayerNorm",
+}
+Row = tuple[list[int], int, list[int], list[int]]  # pieces, the act, and each piece's span and role
 
 
-class Network(nn.Module):
-    """What `Tagger` computes, in torch."""
-
-    def __init__(self, hidden: int) -> None:
-        super().__init__()
-        self.common = nn.Embedding(_COMMON_WORDS + 1, _LEARNED_WIDTH)
-        width = _VECTOR_WIDTH + 1 + _LEARNED_WIDTH
-        self.lstm = nn.LSTM(width, hidden, tagger.LAYERS, batch_first=True, bidirectional=True)
-        self.intent, self.tag = nn.Linear(2 * hidden, len(Intent)), nn.Linear(2 * hidden, len(Tag))
-
-    def forward(self, vectors: torch.Tensor, ids: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """(batch, words, width) and (batch, words), to logits of intents and of tags."""
-        if self.training:  # so that it learns to read a word from its neighbours too
-            vectors = vectors + 0.4 * torch.randn_like(vectors)
-            hidden = torch.rand(ids.shape)
-            vectors, ids = vectors * (hidden > 0.02)[..., None], ids * (hidden > 0.15)
-        states = self.lstm(torch.cat([vectors, self.common(ids)], -1))[0]
-        states = dropout(states, 0.1, self.training)
-        return self.intent(states.amax(1)), self.tag(states)
-
-
-def pretrained_lexicon(model: str) -> Lexicon:
-    """The model's English word pieces, with their vectors' main components, whitened."""
-    folder = fetch(model)
-    ids = Tokenizer.from_file(str(folder / "tokenizer.json")).get_vocab()
-    pieces = ["[UNK]", *sorted(p for p in ids if p.isascii() and not p.startswith("["))]
-    [table] = [t for name, t in open_tensors(folder).items() if "word_embeddings" in name]
-    vectors = nn.functional.normalize(table[[ids[piece] for piece in pieces]].float())
-    vectors -= vectors.mean(0)
-    vectors = vectors @ torch.linalg.eigh(vectors.T @ vectors)[1][:, -_VECTOR_WIDTH:]
-    return Lexicon(pieces, (32 * vectors / vectors.std(0)).round().clamp(-127, 127).char().numpy())
+def pretrained(recipe: CommandsRecipe, plain: list[str]) -> Tagger:
+    """The encoder's first layers, and its English word pieces."""
+    folder = fetch(recipe.encoder)
+    ids, bert = (
+        Tokenizer.from_file(str(folder / "tokenizer.json")).get_vocab(),
+        open_tensors(folder),
+    )
+    pieces = ["[UNK]", "[CLS]", *sorted(p for p in ids if p.isascii() and not p.startswith("["))]
+    words = bert["embeddings.word_embeddings.weight"][[ids[piece] for piece in pieces]]
+    tagger = Tagger(pieces, words.shape[1], recipe.layers, plain)
+    positions = bert["embeddings.position_embeddings.weight"][: len(tagger.positions)]
+    first_segment = bert["embeddings.token_type_embeddings.weight"][0]
+    state = {"words": words, "positions": positions + first_segment}
+    for kind in ("weight", "bias"):
+        state[f"norm.{kind}"] = bert[f"embeddings.LayerNorm.{kind}"]
+        for layer in range(recipe.layers):
+            ours, theirs = f"layers.{layer}", f"encoder.layer.{layer}"
+            state |= {f"{ours}.{a}.{kind}": bert[f"{theirs}.{b}.{kind}"] for a, b in _PARTS.items()}
+            state[f"{ours}.self_attn.in_proj_{kind}"] = torch.cat(
+                [bert[f"{theirs}.attention.self.{it}.{kind}"] for it in ("query", "key", "value")]
+            )
+    tagger.load_state_dict(state, strict=False)
+    return tagger
 
 
 def _expressions(recipe: CommandsRecipe, data: Path) -> list[str]:
@@ -73,14 +73,21 @@ def _expressions(recipe: CommandsRecipe, data: Path) -> list[str]:
     if recipe.box_expressions:
         lines = (data / recipe.box_expressions).read_bytes().splitlines()
         texts += [json.loads(line)["sent"] for line in lines if line.strip()]
-    return sorted({text for text in texts if tagger.split_words(text)})
+    return sorted({text for text in texts if split_words(text)})
 
 
-def _batches(examples: list[tuple[Tagged, Intent]], seed: int) -> list[list[tuple[Tagged, Intent]]]:
+def _batches(tagger: Tagger, examples: list[tuple[Tagged, Act]], seed: int) -> list[list[Row]]:
     """Sentences of one length go together, so nothing is padded."""
     by_length = defaultdict(list)
-    for example in examples:
-        by_length[len(example[0])].append(example)
+    for words, act in examples:
+        ids, starts = tagger.split([word.text for word in words])
+        spans, roles = [_UNTAGGED] * len(ids), [_UNTAGGED] * len(ids)
+        for at, word in zip(starts, words, strict=True):
+            spans[at] = _UNTAGGED if word.span is None else int(word.span)
+            roles[at] = (
+                _UNTAGGED if word.role is None or word.span is Span.OTHER else int(word.role)
+            )
+        by_length[len(ids)].append((ids, int(act), spans, roles))
     batches = [
         group[start : start + _BATCH]
         for group in by_length.values()
@@ -90,54 +97,42 @@ def _batches(examples: list[tuple[Tagged, Intent]], seed: int) -> list[list[tupl
     return batches
 
 
-def _fit(
-    recipe: CommandsRecipe,
-    examples: list[tuple[Tagged, Intent]],
-    lexicon: Lexicon,
-    common: list[str],
-) -> Network:
-    torch.manual_seed(recipe.seed)
-    network, batches = Network(recipe.hidden), _batches(examples, recipe.seed)
-    optimizer = torch.optim.AdamW(network.parameters(), recipe.learning_rate, fused=True)
+def _fit(tagger: Tagger, batches: list[list[Row]], rate: float) -> None:
+    heads = [*tagger.act.parameters(), *tagger.span.parameters(), *tagger.role.parameters()]
+    body = [tagger.positions, *tagger.norm.parameters(), *tagger.layers.parameters()]
+    optimizer = torch.optim.AdamW([{"params": body}, {"params": heads}], fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, recipe.learning_rate, total_steps=len(batches), pct_start=0.1
+        optimizer, [rate, 10 * rate], len(batches), pct_start=0.05, anneal_strategy="linear"
     )
-    vector_of, id_of = cache(lexicon), {word: i for i, word in enumerate(common, 1)}
-    for batch in tqdm(batches, "Training", unit="step", mininterval=2):
-        vectors = np.array([[vector_of(word) for word, _ in words] for words, _ in batch])
-        ids = torch.tensor([[id_of.get(word, 0) for word, _ in words] for words, _ in batch])
-        tags = [_UNTAGGED if tag is None else int(tag) for words, _ in batch for _, tag in words]
-        intent_logits, tag_logits = network(torch.from_numpy(vectors), ids)
-        intents = torch.tensor([int(intent) for _, intent in batch])
-        loss = 2 * cross_entropy(intent_logits, intents, reduction="sum")
-        loss += cross_entropy(tag_logits.flatten(0, 1), torch.tensor(tags), reduction="sum")
+    noise, has_bfloat16 = _NOISE * tagger.words.std(), Runtime.choose("cpu").dtype == torch.bfloat16
+    for batch in (bar := tqdm(batches, "Training", unit="step", mininterval=10)):
+        ids, *labels = map(torch.tensor, zip(*batch, strict=True))
+        vectors = tagger.words[ids]
+        with torch.autocast("cpu", enabled=has_bfloat16):
+            logits = tagger(vectors + noise * torch.randn_like(vectors))
+        losses = [
+            cross_entropy(each.float().flatten(0, -2), label.flatten(), reduction="sum") / _BATCH
+            for each, label in zip(logits, labels, strict=True)
+        ]
         optimizer.zero_grad()
-        (loss / _BATCH).backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        (loss := 2 * losses[0] + losses[1] + losses[2]).backward()
+        torch.nn.utils.clip_grad_norm_(body, 2.0)
         optimizer.step()
         schedule.step()
-    return network.eval()
-
-
-def save_tagger(network: Network, lexicon: Lexicon, common: list[str], out: Path) -> None:
-    tensors = {name: tensor.half().numpy() for name, tensor in network.state_dict().items()}
-    about = {
-        "format_version": str(tagger.FORMAT_VERSION),
-        "pieces": json.dumps(lexicon.pieces, separators=(",", ":")),
-        "common": json.dumps(common),
-    }
-    out.mkdir(parents=True, exist_ok=True)
-    (out / tagger.FILE_NAME).write_bytes(save({**tensors, "vectors": lexicon.vectors}, about))
+        bar.set_postfix(loss=loss.item(), refresh=False)
 
 
 def train_commands(recipe: CommandsRecipe, data: Path, out: Path) -> None:
-    """Writes `out`/tagger.safetensors."""
-    huric, lexicon = read_commands(data / recipe.huric), pretrained_lexicon(recipe.word_vectors)
+    """Writes `out`/parser.safetensors."""
+    huric = read_commands(data / recipe.huric)
     seen = [row for index, row in enumerate(huric) if index % _HOLD_OUT_EVERY]
     source = sentences(Path(recipe.grammar), _expressions(recipe, data), seen, recipe.seed)
     examples = list(islice(source, recipe.sentences))
-    counts = Counter(word for words, _ in examples for word, _ in words)
-    common = [word for word, _ in counts.most_common(_COMMON_WORDS)]
-    save_tagger(_fit(recipe, examples, lexicon, common), lexicon, common, out)
-    scores = score_commands(huric[::_HOLD_OUT_EVERY], Tagger(out))
+    plain = {word.text for words, _ in examples for word in words if word.role is Role.PLAIN}
+    torch.manual_seed(recipe.seed)
+    tagger = pretrained(recipe, sorted(plain))
+    _fit(tagger, _batches(tagger, examples, recipe.seed), recipe.learning_rate)
+    out.mkdir(parents=True, exist_ok=True)
+    write_bytes(out / FILE_NAME, tagger.serialised())
+    scores = score_commands(huric[::_HOLD_OUT_EVERY], read_tagger(out))
     log.info("Held out: %d of %d commands right", scores["right"], scores["commands"])

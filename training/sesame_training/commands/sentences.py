@@ -7,31 +7,35 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sesame_ros.language.expression import DETERMINERS, LINKS
-from sesame_ros.language.tagger import Intent, Tag, split_words
-from sesame_training.commands.grammar import Grammar, Tagged
+from sesame_ros.language.tagger import MAX_WORDS
+from sesame_ros.language.tags import Act, Role, Span
+from sesame_ros.language.text import plural_of, split_words
+from sesame_ros.language.vocabulary import shipped
+from sesame_training.commands.grammar import Grammar, Labelled, Tagged
 
-_SHARES = {
-    Intent.FIND: 62,
-    Intent.BARE: 20,
-    Intent.QUESTION: 7,
-    Intent.REFUSAL: 4,
-    Intent.CONDITIONAL: 3,
-    Intent.NOTHING: 3,
-    Intent.OPEN_CONDITIONAL: 1,
+_SHARES = dict.fromkeys(Act, 1.5) | {
+    Act.FIND: 76,
+    Act.NEED: 4,
+    Act.WHETHER: 2.5,
+    Act.REFUSAL: 2.5,
+    Act.NO: 2,
+    Act.NOTHING: 2.5,
+    Act.WHY: 0.6,
+    Act.ANY: 0.6,
 }
 _HURIC_SHARE = 0.03
 _HANDLED = ("Bringing", "Taking", "Placing", "Giving", "Releasing", "Locating", "Manipulation")
 _THING_ROLES = ("Theme", "Sought_entity", "Entity")
 _HESITATIONS = ("uh", "um", "er", "erm", "uhm", "hmm", "ah")
+_SOUNDS = "clears throat", "laughs", "coughs", "upbeat music", "door closes", "sighs", "inaudible"
 _SYLLABLES = [c + v for c in "bcdfghjklmnprstvwz" for v in ("a", "e", "i", "o", "u", "ar", "ex")]
 
 
 def from_huric(row: dict[str, Any]) -> Tagged | None:
     """Tags for a command that handles a thing, if HuRIC's roles say which.
 
-    Its roles cut "the cup | on the table" where we do not, so words after the thing's first noun
-    phrase are left untagged.
+    Its roles cut "the cup | on the table" where we do not, so words after the head noun are left
+    untagged.
     """
     words = row["text"].split()
     for role in row["roles"]:
@@ -43,74 +47,95 @@ def from_huric(row: dict[str, Any]) -> Tagged | None:
         return None
     if row["head"] not in [words[i] for i in span] or "'s" in words[span[0] : span[-1]]:
         return None
-    stop = next((i for i in span[1:] if words[i] in LINKS | DETERMINERS), span[-1] + 1)
-    tags: list[Tag | None] = [Tag.OTHER] * span[0]
-    tags += [Tag.THING, *[Tag.MORE] * (stop - span[0] - 1), *[None] * (len(words) - stop)]
-    return [(part, tag) for w, tag in zip(words, tags, strict=True) for part in split_words(w)]
+    head = next(i for i in span if words[i] == row["head"])
+    labels: list[tuple[Span | None, Role | None]] = [(Span.OTHER, None)] * span[0]
+    labels += [(Span.MORE if i > span[0] else Span.THING, None) for i in range(span[0], head + 1)]
+    labels[-1] = labels[-1][0], Role.NOUN
+    labels += [(None, None)] * (len(words) - len(labels))
+    pairs = zip(words, labels, strict=True)
+    return [Labelled(part, *label) for word, label in pairs for part in split_words(word)]
 
 
 def as_heard(sentence: Tagged, rng: random.Random) -> Tagged:
-    """With a speech recogniser's habits: no punctuation, hesitations, repeats, lost words."""
+    """With a recogniser's habits: no punctuation, hesitations, restarts, lost and wrong words."""
     if rng.random() < 0.5:
-        sentence = [each for each in sentence if each[0] not in ",.?"]
+        sentence = [word for word in sentence if word.text not in ",.?"]
     if rng.random() < 0.15:
         sentence = _without_apostrophes(sentence)
     if rng.random() < 0.06:
         sentence = _without_articles(sentence)
-    while sentence and rng.random() < 0.15:
+    sentence = [_misspelled(word, rng) if rng.random() < 0.012 else word for word in sentence]
+    while sentence and rng.random() < 0.16:
         at = rng.randrange(len(sentence))
-        extra = [rng.choice(_HESITATIONS)]
-        if rng.random() < 0.45:
-            extra = [word for word, _ in sentence[at : at + rng.choice((1, 1, 2))]]
-        sentence = [*sentence[:at], *((word, Tag.OTHER) for word in extra), *sentence[at:]]
-    while sentence and sentence[-1][0] in ",.?":
+        [extra] = rng.choices(
+            [
+                [rng.choice(_HESITATIONS)],
+                [",", rng.choice((*_HESITATIONS, "like")), ","],
+                [word.text for word in sentence[at : at + rng.choice((1, 1, 2, 3))]],
+                ["(", *rng.choice(_SOUNDS).split(), ")"],
+                [rng.choice(",.")],  # a pause
+            ],
+            [8, 3, 6, 1.5, 3],
+        )
+        sentence = [*sentence[:at], *(Labelled(word, role=None) for word in extra), *sentence[at:]]
+    while sentence and sentence[-1].text in ",.?":
         sentence = sentence[:-1]
     return sentence
 
 
+def _misspelled(word: Labelled, rng: random.Random) -> Labelled:
+    if len(word.text) < 5:
+        return word
+    at = rng.randrange(1, len(word.text))
+    return word._replace(
+        role=word.role or None, text=word.text[:at] + rng.choice(("", "e")) + word.text[at + 1 :]
+    )
+
+
 def _without_apostrophes(sentence: Tagged) -> Tagged:
     joined: Tagged = []
-    for index, (word, tag) in enumerate(sentence):
-        if index > 1 and sentence[index - 1][0] == "'" and joined:
-            joined[-1] = (joined[-1][0] + word, joined[-1][1])
-        elif word != "'":
-            joined.append((word, tag))
+    for index, word in enumerate(sentence):
+        if index > 1 and sentence[index - 1].text == "'" and joined:
+            joined[-1] = joined[-1]._replace(text=joined[-1].text + word.text)
+        elif word.text != "'":
+            joined.append(word)
     return joined
 
 
 def _without_articles(sentence: Tagged) -> Tagged:
     kept: Tagged = []
     opening = None
-    for word, tag in sentence:
-        if word not in ("the", "a"):
-            kept.append((word, opening or tag))
+    for word in sentence:
+        if word.text not in ("the", "a"):
+            kept.append(word._replace(span=opening or word.span))
             opening = None
-        elif tag in (Tag.THING, Tag.INSTEAD):
-            opening = tag
+        elif word.span in (Span.THING, Span.INSTEAD):
+            opening = word.span
     return kept
 
 
 def sentences(
     grammar_file: Path, expressions: list[str], huric: list[dict[str, Any]], seed: int
-) -> Iterator[tuple[Tagged, Intent]]:
+) -> Iterator[tuple[Tagged, Act]]:
     """Without end."""
-    rng = random.Random(seed)
+    rng, names = random.Random(seed), shipped().names
+
+    def words(text: str, role: Role | None = Role.PLAIN) -> Tagged:
+        return [Labelled(word, role=role) for word in split_words(text)]
+
     sources = {
-        "expression": lambda: split_words(rng.choice(expressions)),
-        "nonsense": lambda: ["".join(rng.choices(_SYLLABLES, k=rng.randint(2, 3)))],
+        "expression": lambda: words(rng.choice(expressions), None),
+        "listed": lambda: words(rng.choice(names)),
+        "listed_plural": lambda: words(plural_of(rng.choice(names))),
+        "nonsense": lambda: words("".join(rng.choices(_SYLLABLES, k=rng.randint(2, 3)))),
     }
     grammar = Grammar(grammar_file, sources, rng)
     spoken = [tagged for row in huric if (tagged := from_huric(row))]
     while True:
-        [intent] = rng.choices(list(_SHARES), list(_SHARES.values()))
+        [act] = rng.choices(list(_SHARES), list(_SHARES.values()))
         if spoken and rng.random() < _HURIC_SHARE:
-            intent, sentence = Intent.FIND, rng.choice(spoken)
+            act, sentence = Act.FIND, rng.choice(spoken)
         else:
-            sentence = grammar.sample(intent.name)
-        if intent is Intent.BARE:
-            sentence = [(w, Tag.MORE if i else Tag.THING) for i, (w, _) in enumerate(sentence)]
-        heard = as_heard(sentence, rng)
-        if intent is Intent.BARE and any(tag is Tag.OTHER for _, tag in heard):
-            intent = Intent.FIND  # there is something to strip after all
-        if heard:
-            yield heard, intent
+            sentence = grammar.sample(act.name)
+        if 0 < len(heard := as_heard(sentence, rng)) <= MAX_WORDS // 2:
+            yield heard, act

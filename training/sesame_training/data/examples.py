@@ -10,7 +10,6 @@ from pathlib import Path
 
 from sesame_ros.data import datasets
 from sesame_ros.data.samples import CocoShape, Sample
-from sesame_ros.language.expression import Expression
 from sesame_ros.models.matcher.reading import Reading
 from sesame_training.data.boxes import read_box_expressions
 
@@ -22,7 +21,7 @@ CLASSES_PER_PHOTO = 3
 @dataclass
 class Example:
     photo: Path
-    expression: Expression
+    expression: Reading
     present: bool
     boxes: list[Box]  # every box that fits; for a false premise, the intended one, if any
     source: str

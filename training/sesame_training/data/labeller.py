@@ -12,10 +12,12 @@ import numpy as np
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.data.samples import encode_mask
 from sesame_ros.engines.base import Engine
-from sesame_ros.engines.choosing import describe, spoken_order
 from sesame_ros.engines.scene import Scene
 from sesame_ros.errors import SesameError
-from sesame_ros.language.expression import COLOURS, Expression, mirror_word
+from sesame_ros.language.expression import COLOURS
+from sesame_ros.reasoning.describing import descriptions, in_order
+from sesame_ros.reasoning.things import Thing
+from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.colours import colour_shares
 
 SURELY_THERE, SURELY_NOT = 0.8, 0.2  # presence
@@ -56,10 +58,17 @@ class Labeller:
             shares = colour_shares(image, found[0].mask)
             colours = [name for name, share in shares.items() if share > _IS_COLOUR]
             yield found[0], [f"the {thing}", *(f"the {colour} {thing}" for colour in colours)]
-        elif descriptions := describe(found, image):
-            for index, words in zip(spoken_order(found), descriptions, strict=True):
-                if "one" in (said := words.split()):
-                    yield found[index], [" ".join(thing if w == "one" else w for w in said)]
+            return
+        finder, things = (
+            self._engine.finder(self._scene, Query(thing), Progress()),
+            [*map(Thing.of, found)],
+        )
+        if ways := descriptions(things, thing, finder):
+            for each, words in zip(in_order(things, finder), ways, strict=True):
+                yield (
+                    each.instance,
+                    [" ".join(thing if it == "one" else it for it in words.split())],
+                )
 
     def _sentences(
         self, thing: str, instance: Instance, phrases: list[str], absent: list[str]
@@ -93,7 +102,8 @@ class Labeller:
         return is_kept
 
     def _ask_in_the_mirror(self, text: str) -> Answer:
-        return self._ask(self._mirrored, " ".join(map(mirror_word, Expression.parse(text).words)))
+        other = {"left": "right", "right": "left"}
+        return self._ask(self._mirrored, " ".join(other.get(word, word) for word in text.split()))
 
     def _ask(self, scene: Scene, text: str) -> Answer:
         answer = self._engine.ask(scene, Query(text, bare=True))

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from sesame_ros.answer import Query
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
 from sesame_ros.engines.cascade.nouns import NounRegions
-from sesame_ros.language.clauses import says_only_the_noun, split_denial, split_part
+from sesame_ros.language.parser import parse
+from sesame_ros.language.request import Referent
 from sesame_ros.models.namer.clues import Clues
 from sesame_ros.models.namer.layout import shared
 from sesame_ros.models.namer.taught import TaughtObjects
@@ -35,6 +37,10 @@ class Case:
     ceiling: float = 1.0  # what its noun's presence allows
 
 
+def _referent(question: Question) -> Referent:
+    return parse(Query(str(question.expression), bare=True)).wanted[0]
+
+
 def noun_cases(
     grounder: TrainedGrounder, photo: Photo, view: View
 ) -> Iterator[tuple[Case, NounRegions]]:
@@ -42,7 +48,7 @@ def noun_cases(
     clue_finder = grounder.clue_finder
     asked: dict[str, tuple[Question, bool]] = {}
     for question in sorted(photo.questions, key=lambda question: not question.complete):
-        thing, is_part = question.expression.thing, split_part(question.expression)
+        thing, is_part = question.expression.thing, _referent(question).whole
         if thing and question.noun_present is not None and not is_part:
             asked.setdefault(thing, (question, question.complete))
     for thing, (question, _) in list(asked.items()):
@@ -82,9 +88,9 @@ def twin_case(case: Case, named: NounRegions) -> Case | None:
 
 def description_cases(grounder: TrainedGrounder, photo: Photo, view: View) -> Iterator[Case]:
     for question in photo.questions:
-        expression = question.expression
-        is_special = split_denial(expression)[1] or split_part(expression)
-        if is_special or (expression.thing and says_only_the_noun(expression)):
+        expression = (referent := _referent(question)).looks
+        is_the_evaluators = referent.denied or referent.whole or referent.rank or referent.relations
+        if (is_the_evaluators and not question.present) or expression.says_only_the_noun:
             continue
         thing = expression.thing
         named = grounder.nouns.find(view, thing, Progress(), again=False) if thing else None

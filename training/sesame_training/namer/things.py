@@ -16,7 +16,6 @@ from torchvision.ops import box_convert, box_iou
 
 from sesame_ros.data.samples import Sample, by_photo
 from sesame_ros.errors import DataError
-from sesame_ros.language.clauses import says_only_the_noun
 from sesame_ros.language.expression import Expression
 from sesame_ros.vision.images import read_header
 
@@ -91,7 +90,7 @@ def _photo(row: dict[str, Any], path: Path) -> Photo:
     photo = Photo(path, row.get("group", path.name))
     for text, pixels in ({text: [] for text in row["absent"]} | row["present"]).items():
         expression, marks = Expression.parse(text), Marks.of(pixels or meant.get(text, []), size)
-        is_bare = says_only_the_noun(expression)
+        is_bare = expression.says_only_the_noun
         noun_present = True if marks else False if is_bare else None
         photo.questions.append(Question(expression, bool(pixels), marks, noun_present, is_bare))
     photo.objects = {name: Marks.of(boxes, size) for name, boxes in row.get("objects", {}).items()}
@@ -105,7 +104,7 @@ def from_samples(samples: Iterable[Sample]) -> list[Photo]:
         size = read_header(path)[:2]
         for sample in group:
             expression = Expression.parse(sample.text)
-            is_bare, was = says_only_the_noun(expression), Expression.parse(sample.correction)
+            is_bare, was = expression.says_only_the_noun, Expression.parse(sample.correction)
             if sample.present or (sample.correction and was.thing == expression.thing):
                 noun_present: bool | None = True
             else:

@@ -144,8 +144,38 @@ def test_an_engine_finds_nothing_for_what_asks_for_nothing(text):
     assert ENGINE.ask(SCENE, text).outcome is Outcome.REPLY
 
 
-def test_a_denied_question_is_a_reply():
-    assert ENGINE.ask(SCENE, "Is the man wearing a mask?").outcome is Outcome.REPLY
+@pytest.mark.parametrize("mark", ["[BLANK_AUDIO]", "(door closes)", "thanks", "why?"])
+def test_an_offer_outlasts_what_is_no_answer(mark):
+    assert found(after("the blue box", mark, "Yes. [Music]")) == [BOX]
+
+
+def test_a_mask_that_was_turned_down_is_not_returned_again():
+    assert after("the box", "no, that's the bed").outcome is Outcome.REPLY
+    again = after("the box", "no, that's the bed", "bring me the box")
+    assert (again.outcome, again.reply, again.alternatives) == (
+        Outcome.ABSENT,
+        "I see no other box.",
+        [],
+    )
+    assert found(after("the red mug", "the left one", "no", "the red mug")) == [RIGHT]
+    assert not after("the blue box", "no", "the red box").alternatives
+
+
+def test_why_speaks_the_last_reasons():
+    first, why = after("the mug left of the box"), after("the mug left of the box", "why?")
+    assert why.reasons == first.reasons and why.outcome is Outcome.REPLY
+    assert '"left of the box": ' in why.reply and not why.mask.any()
+
+
+def test_what_a_question_counted_can_be_chosen_from():
+    assert found(after("how many red mugs are there?", "the second one")) == [RIGHT]
+    assert after("the blue mug", "is it left of the box?").reply == "Yes."
+
+
+def test_a_destination_outlasts_a_question():
+    answer = after("put the red mug on the book", "the left one")
+    assert found(answer) == [LEFT] and answer.destination.outcome is Outcome.ABSENT
+    assert answer.reply.endswith("I see no book.")
 
 
 def test_an_ambiguous_reply_tells_the_candidates_apart():

@@ -7,7 +7,6 @@ from blobs import BlobEngine
 from rooms import Solid, looking, mug, render
 from sesame_ros.answer import Outcome, Query
 from sesame_ros.conversation.talk import Conversation
-from sesame_ros.language.spatial import Spatial, read_spatial
 
 POSE = looking((0, -0.9, 0.3), (0, 0, 0.08))
 
@@ -21,24 +20,6 @@ def chosen(solids, text):
     assert all(each.box3d for each in answer.instances)
     found = [np.argmax([(it.mask & mask).sum() for mask in masks]) for it in answer.instances]
     return answer.outcome, found
-
-
-@pytest.mark.parametrize(
-    ("text", "meant"),
-    [
-        ("The nearest mug", Spatial("the mug", "nearest")),
-        ("the red mug that is closest to me", Spatial("the red mug", "nearest")),
-        ("the mug farthest from the sink", Spatial("the mug", "farthest", anchor="the sink")),
-        ("the tallest bottle on the table", Spatial("the bottle on the table", "tallest")),
-        ("mugs on top of a box", Spatial("the mugs", relation="on", anchor="a box")),
-        ("the mug on the left", None),
-        ("the second nearest mug", None),
-        ("the mug that is not behind the box", None),
-        ("the man with a hat on his head", None),
-    ],
-)
-def test_only_plain_wordings_are_taken(text, meant):
-    assert read_spatial(text) == meant
 
 
 @pytest.mark.parametrize(
@@ -78,3 +59,15 @@ def test_relations_pick_one_of_three(relation, index):
 def test_a_relation_that_depth_refutes_is_absent():
     solids = [mug(0.1, -0.3, "red"), Solid(-0.1, 0, (0.2, 0.2, 0.1), colour="blue")]
     assert chosen(solids, "the red thing behind the blue thing") == (Outcome.ABSENT, [])
+
+
+def test_two_flat_things_side_by_side_are_not_on_each_other():
+    book, keyboard = (
+        Solid(-0.11, 0, (0.2, 0.15, 0.02), colour="blue"),
+        Solid(0.11, 0, (0.2, 0.12, 0.03), colour="red"),
+    )
+    assert chosen([book, keyboard], "the red thing on the blue thing") == (Outcome.ABSENT, [])
+    assert chosen([book, keyboard], "the red thing next to the blue thing") == (Outcome.FOUND, [1])
+    stacked = Solid(-0.11, 0, (0.12, 0.08, 0.03), base=0.02, colour="red")
+    assert chosen([book, stacked], "the red thing on the blue thing") == (Outcome.FOUND, [1])
+    assert chosen([book, stacked], "the blue thing on the red thing") == (Outcome.ABSENT, [])

@@ -1,12 +1,27 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sesame_ros.answer import Query
 from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.language.command import Kind, understand
-from sesame_ros.language.expression import Expression
-from sesame_ros.language.text import check_text
+from sesame_ros.language.parser import parse
+from sesame_ros.language.tags import Act, Role
+from sesame_ros.language.text import check_text, split_words
+from trees import tree, wordings
+
+# Wordings that the shipped tagger reads otherwise than their writer meant.
+MISREAD = ()
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        pytest.param(*pair, marks=[pytest.mark.xfail(reason="misread")] * (pair[0] in MISREAD))
+        for pair in wordings()
+    ],
+)
+def test_a_request_gives_its_tree(text, meant):
+    assert tree(parse(text)) == meant
 
 
 @pytest.mark.parametrize(
@@ -40,8 +55,7 @@ from sesame_ros.language.text import check_text
     ],
 )
 def test_a_command_gives_its_expression(text, expression):
-    command = understand(Query(text))
-    assert (command.kind, command.expression) == (Kind.FIND, expression)
+    assert parse(text).expression == expression
 
 
 @pytest.mark.parametrize(
@@ -53,77 +67,81 @@ def test_a_command_gives_its_expression(text, expression):
     ],
 )  # fmt: skip
 def test_a_referring_expression_passes_whole(text):
-    assert understand(Query(text)) == understand(Query(text, bare=True))
-
-
-def test_the_things_are_told_from_each_other_and_from_where_they_go():
-    put, both = map(
-        understand, map(Query, ["put the cup next to the plate", "get a fork and a pan"])
-    )
-    assert (put.expression, put.destination, put.others) == ("the cup", "the plate", ())
-    assert (both.expression, both.others) == ("a fork", ("a pan",))
-
-
-@pytest.mark.parametrize("text", ["don't bring me the cup", "do not touch the knife", "yes"])
-def test_some_words_ask_for_nothing(text):
-    assert understand(Query(text)).kind in (Kind.REFUSAL, Kind.NOTHING)
-    assert understand(Query(text, raw=True)).expression == text
+    assert parse(text).expression == parse(Query(text, bare=True)).expression == text
 
 
 def test_a_question_about_a_mask_asks_for_none():
-    assert not understand(Query("Is the man wearing a mask?")).wants_mask
-    assert understand(Query("What can I drink from? Please output a segmentation mask.")).wants_mask
+    assert not parse(Query("Is the man wearing a mask?")).wants_mask
+    assert parse(Query("What can I drink from? Please output a segmentation mask.")).wants_mask
 
 
-@pytest.mark.parametrize("text", ["What is on the table?", "How many cups?", "Describe the room."])
-def test_a_question_stays_whole(text):
-    command = understand(Query(text))
-    assert (command.kind, command.text) == (Kind.QUESTION, text)
+def test_a_taught_name_is_one_noun_whatever_its_words():
+    request = parse("bring me Anna's left shoe", ["Anna's left shoe"])
+    assert (tree(request), request.unchecked) == ("FIND anna s left shoe", ())
 
 
-def test_a_conditional_request_stays_whole_and_names_both_things():
-    command = understand(Query(text := "If there is no red mug, segment the white mug."))
-    assert (command.kind, command.text) == (Kind.CONDITIONAL, text)
-    assert (command.expression, command.fallback) == ("red mug", "the white mug")
+@pytest.mark.parametrize("text", ["bring me the", "the cup next to the", "the cup " * 50])
+def test_words_that_do_not_parse_want_nothing(text):
+    assert not parse(text).wanted
 
 
 def test_a_bare_expression_keeps_words_that_look_like_a_command():
-    assert understand(Query("Show dog on left", bare=True)).expression == "show dog on left"
+    assert parse(Query("Show dog on left", bare=True)).expression == "show dog on left"
 
 
-@pytest.mark.parametrize("text", ["", " \n", "?!", "x" * 2001, "mug \ud800", "bring me the"])
+@pytest.mark.parametrize("text", ["", " \n", "?!", "x" * 2001, "mug \ud800"])
 def test_text_that_names_nothing_is_refused(text):
     with pytest.raises(SesameError) as raised:
         check_text(text)
-        understand(Query(text))
     assert raised.value.code is ErrorCode.BAD_QUERY
 
 
-@given(st.text(max_size=80))
-def test_any_text_is_understood_or_refused(text):
+WORDS = (
+    "the a mug red not that is of 's and or on left next to with no without handle if put it one "
+    "second between , from two otherwise what how many ("
+).split()
+
+
+@settings(max_examples=300)
+@given(
+    st.text(max_size=80) | st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join), st.booleans()
+)
+def test_any_text_is_parsed_or_refused(text, bare):
     try:
         check_text(text)
-        command = understand(Query(text))
+        request = parse(Query(text, bare=bare))
     except SesameError as error:
         assert error.code is ErrorCode.BAD_QUERY
     else:
-        assert command.text.isprintable()
-        assert command.kind is not Kind.FIND or Expression.parse(command.expression).noun
+        assert request.text.isprintable()
+        assert request.act is not Act.FIND or bool(request.wanted) != bool(request.unparsed)
+
+
+@given(
+    st.text("bdfgklmnprstvz", min_size=2, max_size=3),
+    st.sampled_from(["get {} cup", "the cup {}", "the {} cup"]),
+)
+def test_an_unknown_word_beside_a_thing_is_never_dropped(letters, form):
+    word = "o".join(letters) + "ix"
+    request = parse(form.format(word))
+    checked = [w.text for it in request.wanted for w in it.words if w.role is not Role.PLAIN]
+    assert not request.wanted or word in " ".join([*checked, *request.unchecked])
+
+
+@pytest.mark.parametrize(
+    "mark", ["[Music]", "[BLANK_AUDIO]", "*sigh*", "<unk>", "\u266a la \u266a"]
+)
+def test_a_recognisers_mark_is_no_word(mark):
+    assert split_words(f"{mark} Yes. {mark}") == ["yes"]
 
 
 @given(st.sampled_from([str.upper, str.title, str.lower]), st.sampled_from([" ", "  ", "\t", "\n"]))
 def test_case_and_spacing_do_not_matter(case, space):
     text = space + case("Bring me the red mug, please!").replace(" ", space)
-    assert understand(Query(text)).expression == "the red mug"
-
-
-def test_an_expression_separates_what_from_where():
-    expression = Expression.parse("the left red coffee mug by the sink")
-    assert (expression.noun, expression.places) == ("coffee mug", ["left"])
-    assert not expression.is_plural and Expression.parse("the soda cans").is_plural
+    assert parse(Query(text)).expression == "the red mug"
 
 
 @pytest.mark.parametrize("verb", ["Find", "fetch", "bring me", "locate", "get me"])
 @pytest.mark.parametrize("thing", ["red box", "blue box", "mug", "cutting board"])
 def test_a_command_needs_no_article(verb, thing):
-    assert understand(Query(f"{verb} {thing}")).expression == thing
+    assert parse(Query(f"{verb} {thing}")).expression == thing

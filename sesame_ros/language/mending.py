@@ -1,0 +1,84 @@
+"""Guards on the tagger's labels. Its worst mistake would be to drop a word that matters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from itertools import pairwise
+
+from sesame_ros.language.expression import VAGUE, Expression
+from sesame_ros.language.tags import Role, Span, Word
+from sesame_ros.language.text import DETERMINERS, split_words
+from sesame_ros.language.vocabulary import shipped, stem
+
+_OF_A_THING = Span.THING, Span.INSTEAD, Span.MORE
+_OWNER = Role.NOUN, Role.LOOK, Role.OWNS
+_PAUSE = re.compile(r"u+h+m*|u+m+|e+r+m*|hm+|a+h|eh|like|\W")
+
+
+def accounted_for(words: list[Word], plain: Collection[str]) -> list[Word]:
+    """A word beside a thing is dropped only if it is known to be idle, or is a restart."""
+    texts = [word.text for word in words]
+
+    def is_noise(at: int) -> bool:
+        is_bracketed = texts[:at].count("(") > texts[:at].count(")")
+        is_repeated = texts[at] in (*texts[at + 1 : at + 5], *texts[max(at - 4, 0) : at])
+        return bool(is_bracketed or is_repeated or _PAUSE.fullmatch(texts[at]))
+
+    kept = [at for at in range(len(words)) if words[at].span is not Span.OTHER or not is_noise(at)]
+    for at, following in reversed([*pairwise(kept)]):
+        word, after = words[at], words[following]
+        if after.span not in _OF_A_THING or is_noise(at):
+            continue
+        if word.span is Span.WITHDRAWN:  # "the green, uh, sponge" takes nothing back
+            is_lost = after.role is Role.NOUN or (after.role is Role.LOOK and following == at + 1)
+        else:  # "[black] colored dog"; "the plant [by] the window"
+            opens = after.role in (Role.LOOK, Role.NOUN) and word.text not in plain
+            is_lost = word.span is Span.OTHER and (
+                opens or (after.span is Span.MORE and word.role >= Role.LEFT)
+            )
+        if is_lost:
+            role = Role.LOOK if word.role < Role.LEFT else word.role
+            words[at], words[following] = (
+                Word(word.text, role, after.span),
+                after._replace(span=Span.MORE),
+            )
+    for at in range(1, len(words)):
+        is_unknown = words[at].span is Span.OTHER and texts[at] not in plain and not is_noise(at)
+        if is_unknown and words[at - 1].span in _OF_A_THING:
+            words[at] = Word(texts[at], Role.UNSEEN, Span.MORE)  # so that the reply names it
+    return words
+
+
+def mended(words: list[Word], names: Collection[str]) -> list[Word]:
+    """With what the tagger cannot know: which names were taught, and which things have parts."""
+    for at in reversed(range(len(words))):
+        word, before, after = words[at], words[:at][-1:], words[at + 1 : at + 2]
+        is_alone = all(it.role is not Role.UNSEEN for it in before + after)
+        is_listed = word.role is Role.UNSEEN and is_alone and shipped().index(word.text) is not None
+        if is_listed or (word.role is Role.ONE and word.text in VAGUE):
+            words[at] = word._replace(role=Role.NOUN)
+        ahead = (it for it in words[at + 1 :] if it.role is not Role.PLAIN)
+        if word.role.is_link and next(ahead, word).role is Role.UNSEEN:  # "[from the] shed"
+            stop = next(i for i in range(at + 1, len(words)) if words[i].role is Role.UNSEEN)
+            words[at:stop] = [it._replace(role=Role.UNSEEN) for it in words[at:stop]]
+    for at in (at for at, word in enumerate(words) if word.role is Role.OWNS and word.text == "s"):
+        start = max((i for i in range(at) if words[i].role not in _OWNER), default=-1) + 1
+        owner, owned = Expression.of(words[start:at]).noun, Expression.of(words[at + 1 :]).noun
+        is_alive = any(shipped().is_a(owner, kind) for kind in ("person", "animal"))
+        if is_alive and not any(shipped().is_a(owned, kind) for kind in ("parts", "clothes")):
+            words[start : at + 1] = [it._replace(role=Role.UNSEEN) for it in words[start : at + 1]]
+    return _with_names(words, names)
+
+
+def _with_names(words: list[Word], names: Collection[str]) -> list[Word]:
+    stems = [stem(word.text) for word in words]
+    for name in names:
+        key = [stem(word) for word in split_words(name)]
+        key = key[1:] if len(key) > 1 and key[0] in DETERMINERS else key
+        for start in (at for at in range(len(words)) if stems[at : at + len(key)] == key):
+            span = range(start, start + len(key))
+            if any(words[at].role is Role.NOUN for at in span):
+                for at in span:
+                    words[at] = words[at]._replace(role=Role.NOUN)
+    return words

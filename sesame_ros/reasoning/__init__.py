@@ -1,0 +1,1 @@
+"""A Request, checked phrase by phrase against what a model finds. Start at answers.py."""
