@@ -28,9 +28,11 @@ class _Loader(yaml.SafeLoader):
     """Takes OpenCV's matrices for the mappings that they are."""
 
 
-_Loader.add_constructor(
-    "tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_yaml_map(node)
-)
+def _mapping(loader: Any, node: Any) -> Any:
+    return loader.construct_mapping(node, deep=True)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _mapping)
 
 
 def read_calibration(path: Path, width: int, height: int) -> tuple[Intrinsics, float]:
