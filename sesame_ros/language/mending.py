@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from itertools import pairwise
+from itertools import pairwise, product
 
 from sesame_ros.language.expression import VAGUE, Expression
 from sesame_ros.language.tags import Role, Span, Word
@@ -20,34 +20,47 @@ def accounted_for(words: list[Word], plain: Collection[str]) -> list[Word]:
     """A word beside a thing is dropped only if it is known to be idle, or is a restart."""
     texts = [word.text for word in words]
 
+    said = [at for at, text in enumerate(texts) if not _PAUSE.fullmatch(text)]
+    restarted = {
+        at
+        for start, length in product(range(len(said)), (1, 2, 3, 4))
+        if [texts[i] for i in said[start:][:length]]
+        == [texts[i] for i in said[start + length :][:length]]
+        for at in said[start:][: 2 * length]
+    }
+
     def is_noise(at: int) -> bool:
         is_bracketed = texts[:at].count("(") > texts[:at].count(")")
-        is_repeated = texts[at] in (*texts[at + 1 : at + 5], *texts[max(at - 4, 0) : at])
-        return bool(is_bracketed or is_repeated or _PAUSE.fullmatch(texts[at]))
+        return is_bracketed or at in restarted or at not in said
 
     kept = [at for at in range(len(words)) if words[at].span is not Span.OTHER or not is_noise(at)]
     for at, following in reversed([*pairwise(kept)]):
         word, after = words[at], words[following]
         if after.span not in _OF_A_THING or is_noise(at):
             continue
-        if word.span is Span.WITHDRAWN:  # "the green, uh, sponge" takes nothing back
-            is_lost = after.role is Role.NOUN or (after.role is Role.LOOK and following == at + 1)
-        else:  # "[black] colored dog"; "the plant [by] the window"
-            opens = after.role in (Role.LOOK, Role.NOUN) and word.text not in plain
-            is_lost = word.span is Span.OTHER and (
-                opens or (after.span is Span.MORE and word.role >= Role.LEFT)
+        is_bare = after.role in (Role.LOOK, Role.NOUN) and following == at + 1
+        if word.span is Span.THING and after.span is Span.THING and is_bare and word.text in plain:
+            words[at] = word._replace(span=Span.OTHER)  # "[find] cutting board"
+        elif _is_lost(word, after, is_bare, plain):
+            role = word.role if word.role is Role.NOUN or word.role >= Role.LEFT else Role.LOOK
+            words[at] = Word(
+                word.text, Role.LOOK if is_bare and role is Role.NOUN else role, after.span
             )
-        if is_lost:
-            role = Role.LOOK if word.role < Role.LEFT else word.role
-            words[at], words[following] = (
-                Word(word.text, role, after.span),
-                after._replace(span=Span.MORE),
-            )
+            words[following] = after._replace(span=Span.MORE)
     for at in range(1, len(words)):
         is_unknown = words[at].span is Span.OTHER and texts[at] not in plain and not is_noise(at)
         if is_unknown and words[at - 1].span in _OF_A_THING:
             words[at] = Word(texts[at], Role.UNSEEN, Span.MORE)  # so that the reply names it
     return words
+
+
+def _is_lost(word: Word, after: Word, is_bare: bool, plain: Collection[str]) -> bool:
+    """`after` is a word of a thing, and `is_bare` if it comes at once, with no article."""
+    if word.span is Span.WITHDRAWN:  # "the [green], uh, sponge" takes nothing back
+        return is_bare or after.role is Role.NOUN
+    is_name = word.role is Role.NOUN and shipped().index(word.text) is not None
+    is_inside = after.span is Span.MORE and (is_name or word.role >= Role.LEFT)
+    return word.span is Span.OTHER and (is_inside or (is_bare and word.text not in plain))
 
 
 def mended(words: list[Word], names: Collection[str]) -> list[Word]:

@@ -170,7 +170,9 @@ def _in_space(link: Role, thing: Thing, anchor: Thing) -> bool | None:
     is_over = _outside_by(level, up) < slack
     if link is not Role.ON:
         return bool(is_over and np.percentile(rises, 2) < 0 and rises.max() > 0.01 - half)
-    stands = is_over and -half - 3 * _TOUCHING < np.median(close) < max(-half / 2, 0.015 - half)
+    # By its points, since its box may have been made to reach down to the table.
+    foot, middle = np.percentile((box.points - box.centre) @ up, [2, 50])
+    stands = is_over and foot - 3 * _TOUCHING < np.median(close) < max(middle - 0.005, foot + 0.01)
     hangs = gap < _TOUCHING and rises.max() > half / 2 and other.size.max() > box.size.max()
     if stands or not hangs:
         return bool(stands)
@@ -195,7 +197,8 @@ def _beside(link: Role, box: Box3D, other: Box3D, eye: np.ndarray, up: np.ndarra
     along, across = (away, right) if link in (Role.BEHIND, Role.IN_FRONT_OF) else (right, away)
     lead = float(offset @ along) * (1 if link in (Role.BEHIND, Role.RIGHT_OF) else -1)
     aside = abs(offset @ across) - reach(box, across) - reach(other, across)
-    return _verdict(lead > reach(other, along) / 2 + 0.02 and aside < lead, lead < 0)
+    clear = reach(other, along) / 2 + 0.02
+    return _verdict(lead > clear and aside < lead, lead < clear / 2)
 
 
 def _verdict(is_so: bool | np.bool_, is_not: bool | np.bool_) -> bool | None:

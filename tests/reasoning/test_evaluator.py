@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from sesame_ros import Instance, Outcome
 from sesame_ros.language.parser import parse
+from sesame_ros.language.tags import Act
 from sesame_ros.language.text import ORDINALS, singular_of
 from sesame_ros.reasoning.answers import Answerer, needs_no_look
 from sesame_ros.reasoning.evaluator import Evaluator
@@ -44,7 +45,9 @@ class Layout(Finder):
 
 def ask(objects, text):
     request, answerer = parse(text), Answerer(Evaluator(Layout(objects), Thresholds()))
-    return needs_no_look(request) or answer_question(request, answerer) or answerer.request(request)
+    if request.act is Act.FIND:
+        return needs_no_look(request) or answerer.request(request)
+    return answer_question(request, answerer)
 
 
 def lefts(answer):
