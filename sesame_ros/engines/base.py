@@ -24,6 +24,7 @@ from sesame_ros.language.text import MAX_CHARACTERS, check_text
 from sesame_ros.options import Options
 from sesame_ros.reasoning.answers import Answerer, needs_no_look
 from sesame_ros.reasoning.evaluator import Evaluator
+from sesame_ros.reasoning.needs import answer_need
 from sesame_ros.reasoning.questions import answer_question
 from sesame_ros.reasoning.things import Finder
 from sesame_ros.reasoning.thresholds import Thresholds
@@ -116,10 +117,12 @@ class Engine(ABC):
         answerer = Answerer(evaluator)
         if request.act is Act.FIND or (request.wants_mask and request.expression):
             return answerer.request(request)
+        if request.act is Act.NEED:
+            if (names := self.what_serves(request.need, progress)) is None:
+                return answerer.request(whole_phrase(request.need))
+            return answer_need(request.need, names, answerer)
         if answer := answer_question(request, answerer):
             return answer
-        if request.act is Act.NEED:
-            return answerer.request(whole_phrase(request.need))
         answer = self._answer(scene, query, request, progress)
         if answer.outcome is Outcome.ABSENT and not request.wants_mask:  # "no" answers it
             return Answer(Outcome.REPLY, reply=answer.reply, warnings=answer.warnings)
@@ -133,6 +136,10 @@ class Engine(ABC):
             return self._answer(scene, bare, whole_phrase(phrase), progress)
 
         return AskingFinder(scene, ask)
+
+    def what_serves(self, need: str, progress: Progress) -> list[str] | None:
+        """Names of things, best first. None if the model is to be asked for the need itself."""
+        return None
 
     def taught_names(self) -> Collection[str]:
         return ()

@@ -60,15 +60,18 @@ def download(options: Options) -> str:
 
 
 def download_all() -> None:
-    """Every small model, and what teaching, tracking, scoring and training use."""
+    """Every small model, and what needs, teaching, tracking, scoring and training use."""
     from sesame_ros.engines.presets import CascadePreset
     from sesame_ros.evaluation.say import SENTENCE_MODEL
     from sesame_ros.models.namer.taught import INSTANCE_MODEL
+    from sesame_ros.models.needs.advisor import MODEL as ADVISOR
     from sesame_ros.runtime.hub import fetch
     from sesame_ros.tracking.updates import MODEL as TRACKER
 
     names = {name for model in _SMALL_MODELS for name in hub_models(model)}
-    for name in sorted(names | {SENTENCE_MODEL, INSTANCE_MODEL, TRACKER, CascadePreset.sam}):
+    for name in sorted(
+        names | {SENTENCE_MODEL, INSTANCE_MODEL, ADVISOR, TRACKER, CascadePreset.sam}
+    ):
         fetch(name)
     download(Options("small"))
 

@@ -16,9 +16,12 @@ _OWNER = Role.NOUN, Role.LOOK, Role.OWNS
 _PAUSE = re.compile(r"u+h+m*|u+m+|e+r+m*|hm+|a+h|eh|like|\W")
 
 
-def accounted_for(words: list[Word], plain: Collection[str]) -> list[Word]:
+def accounted_for(words: list[Word], plain: Collection[str], asks_of_one: bool) -> list[Word]:
     """A word beside a thing is dropped only if it is known to be idle, or is a restart."""
     texts = [word.text for word in words]
+    if asks_of_one and all(word.span is Span.OTHER for word in words):
+        for at in [at for at, text in enumerate(texts) if shipped().index(text) is not None][-1:]:
+            words[at] = Word(texts[at], Role.NOUN, Span.THING)
 
     said = [at for at, text in enumerate(texts) if not _PAUSE.fullmatch(text)]
     restarted = {

@@ -64,7 +64,7 @@ def with_noun(words: Sequence[Word], noun: str) -> Referent:
     start = stand_ins[0] if stand_ins else len([*leading])
     filled = (*words[:start], *named, *words[stand_ins[-1] + 1 if stand_ins else start :])
     referent = referent_of(filled if filled[0].text in ("the", "a") else (_THE, *filled))
-    return replace(referent, is_plural=referent_of(words).is_plural)
+    return replace(referent, is_plural=referent_of(words).is_plural) if words else referent
 
 
 class _Parts:

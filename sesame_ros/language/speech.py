@@ -24,6 +24,7 @@ class Voice:
     see: str = "see"
     found: str = "Here {is_} the {thing}."
     absent: str = "I see no {thing}."
+    presents: str = "Here is {}."  # a thing that the robot chose
 
     def finds(self, thing: str, several: bool) -> str:
         return self.found.format(is_="are" if several else "is", thing=without_article(thing))

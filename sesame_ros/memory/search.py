@@ -19,6 +19,7 @@ from sesame_ros.memory.keyframes import Keyframe
 from sesame_ros.objects.identities import Identities
 from sesame_ros.reasoning.answers import Answerer
 from sesame_ros.reasoning.evaluator import Evaluator
+from sesame_ros.reasoning.needs import answer_need
 from sesame_ros.reasoning.questions import answer_question
 from sesame_ros.reasoning.things import Finder, Found, Thing
 from sesame_ros.runtime.progress import Progress
@@ -51,13 +52,20 @@ class Search(Finder):
     def answer(self, request: Request) -> Answer:
         views = f"{len(self._keyframes)} view{'s' * (len(self._keyframes) != 1)}"
         voice = Voice(
-            "have seen", "I have seen the {thing}.", f"I have seen no {{thing}} in {views}."
+            "have seen",
+            "I have seen the {thing}.",
+            f"I have seen no {{thing}} in {views}.",
+            "I have seen {}.",
         )
         answerer = Answerer(Evaluator(self, self._thresholds), voice)
-        is_find = request.act is Act.FIND
-        if not (
-            answer := answerer.request(request) if is_find else answer_question(request, answerer)
-        ):
+        answer, engine = None, self._index.engine
+        if request.act is Act.FIND:
+            answer = answerer.request(request)
+        elif request.act is not Act.NEED:
+            answer = answer_question(request, answerer)
+        elif (names := engine.what_serves(request.need, self._progress)) is not None:
+            answer = answer_need(request.need, names, answerer)
+        if not answer:
             cause = f"a search finds things, and cannot answer {request.text!r}"
             raise SesameError(cause, ErrorCode.BAD_QUERY)
         answer.warnings += dict.fromkeys(self._warnings)

@@ -223,3 +223,13 @@ def test_doctor_passes_a_working_model_and_fails_a_random_one(release, capsys):
     assert sesame("doctor", "--model", "small") == 0
     assert "the mask is on the cup" in capsys.readouterr().out
     assert sesame("doctor", "--model", release) == 1
+
+
+def test_a_need_is_met_by_what_would_serve_or_denied(small):
+    scene = small.observe(COFFEE.read())
+    met, unmet = (
+        small.ask(scene, f"something to {use} with") for use in ("stir my tea", "cut paper")
+    )
+    assert (met.outcome, met.reply) == (Outcome.FOUND, "Here is a spoon.")
+    assert np.array_equal(met.mask, small.ask(scene, "the spoon").mask)
+    assert (unmet.outcome, unmet.reply) == (Outcome.ABSENT, "I see nothing to cut paper with.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from sesame_ros.language.parser import whole_phrase
 from sesame_ros.language.request import Request
 from sesame_ros.language.speech import CANNOT_TELL, without_article
 from sesame_ros.language.tags import Act
+from sesame_ros.models.needs.advisor import Advisor
 from sesame_ros.options import Options
 from sesame_ros.reasoning.answers import Answerer
 from sesame_ros.reasoning.evaluator import Evaluator
@@ -49,6 +51,13 @@ class CascadeEngine(Engine):
 
     def taught_names(self) -> Collection[str]:
         return self.grounder.taught_names()
+
+    def what_serves(self, need: str, progress: Progress) -> list[str]:
+        return self._advisor.names(need, progress.check)
+
+    @cached_property
+    def _advisor(self) -> Advisor:
+        return Advisor(self.runtime.device)
 
     def _answer(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
         if request.act is Act.FIND:  # a raw one

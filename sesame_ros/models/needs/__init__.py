@@ -1,0 +1,1 @@
+"""What would serve a need, by a small language model."""
