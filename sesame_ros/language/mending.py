@@ -16,13 +16,16 @@ _OWNER = Role.NOUN, Role.LOOK, Role.OWNS
 _PAUSE = re.compile(r"u+h+m*|u+m+|e+r+m*|hm+|a+h|eh|like|\W")
 
 
-def accounted_for(words: list[Word], plain: Collection[str], asks_of_one: bool) -> list[Word]:
+def accounted_for(words: list[Word], plain: Collection[str], needs_a_thing: bool) -> list[Word]:
     """A word beside a thing is dropped only if it is known to be idle, or is a restart."""
     texts = [word.text for word in words]
-    if asks_of_one and all(word.span is Span.OTHER for word in words):
-        for at in [at for at, text in enumerate(texts) if shipped().index(text) is not None][-1:]:
-            words[at] = Word(texts[at], Role.NOUN, Span.THING)
-
+    if needs_a_thing and not any(word.span in (*_OF_A_THING, Span.WITHDRAWN) for word in words):
+        for at in (at for at, word in enumerate(words) if word.span is Span.OTHER):
+            if texts[at] in ("it", "them") or shipped().index(texts[at]) is not None:
+                words[at] = Word(
+                    texts[at], Role.IT if texts[at] in ("it", "them") else Role.NOUN, Span.THING
+                )
+                break
     said = [at for at, text in enumerate(texts) if not _PAUSE.fullmatch(text)]
     restarted = {
         at

@@ -32,7 +32,7 @@ def parse(query: Query | str, names: Collection[str] = (), tagger: Tagger | None
     if len(said) > MAX_WORDS:
         return Request(Act.QUESTION, text, unparsed=f"more than {MAX_WORDS} words at once")
     act, words = tag_utterance(said, tagger := tagger or shipped_tagger())
-    words = accounted_for(words, tagger.plain, act in _ABOUT_A_THING[1:])
+    words = accounted_for(words, tagger.plain, act in _ABOUT_A_THING)
     try:
         if act is None:
             raise Unparsed(joined(said))

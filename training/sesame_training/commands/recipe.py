@@ -15,7 +15,7 @@ class CommandsRecipe:
     encoder: str  # a BERT with attention heads 32 wide, whose first layers are fine-tuned
     box_expressions: str = ""
     layers: int = 4
-    sentences: int = 80000
+    sentences: int = 180000
     learning_rate: float = 4e-4
     seed: int = 0
 

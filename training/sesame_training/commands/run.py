@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 _BATCH = 32
 _HOLD_OUT_EVERY = 4
 _UNTAGGED = -100
-_NOISE = 0.25  # of the word vectors' spread, so that it learns from their neighbours too
+_NOISE = 0.15  # of the word vectors' spread, so that it learns from their neighbours too
 # torch's names for the parts of a layer, and BERT's.
 _PARTS = {
     "self_attn.out_proj": "attention.output.dense",
