@@ -34,7 +34,9 @@ FLAG_PARAMETERS = {
 }
 # What the other nodes take from the finder's arguments and its params_file, with its type.
 _OF_CAMERA = ("target_frame", "rectified", "max_depth_offset", "max_megapixels")
-_TYPES = {each.name: type(each.default) for each in (*fields(Options), *fields(ModelSettings))}
+_TYPES: dict[str, Any] = {
+    each.name: type(each.default) for each in (*fields(Options), *fields(ModelSettings))
+}
 _SHARED = {
     "memory": {*_TYPES, "use_sim_time"} - {"autostart"},
     "tracker": {*_OF_CAMERA, "device", "use_sim_time"},
