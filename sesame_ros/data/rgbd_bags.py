@@ -34,6 +34,7 @@ class BagFrame:
     recorded: int  # nanoseconds
     image: Any
     rectified: bool
+    viewpoints: Viewpoints
     depth: Any = None
     info: Any = None
     where: Localisation | None = None  # if a pose was asked for, and is known
@@ -56,6 +57,7 @@ class BagFrame:
         """Raises SesameError, saying why there is none."""
         size = image.shape[1], image.shape[0]
         depth = to_depth(self.image, self.depth, self.info, size, self.rectified)
+        self.viewpoints.check_aligned(self.image.header.frame_id, self.depth.header.frame_id)
         return replace(depth, up=self.ground.up if self.ground else None)
 
     def pixels(self) -> tuple[np.ndarray, Depth]:
@@ -170,7 +172,8 @@ class Recording:
 
         for topic, time, message in self._bag.read_named(topics):
             if topic == image:
-                new, count = BagFrame(count, time, message, names_rectified(image)), count + 1
+                new = BagFrame(count, time, message, names_rectified(image), self.viewpoints)
+                count += 1
                 if 0 < new.stamp < previous - JUMP:  # it may come before the tf that jumps with it
                     yield from given_up(new.stamp)
                     self.transforms.doubt(new.stamp)

@@ -23,7 +23,6 @@ from sesame_ros.engines.upright import upright
 from sesame_ros.errors import DataError, SesameError
 from sesame_ros.language.text import check_text
 from sesame_ros.messages.camera import to_rgb
-from sesame_ros.messages.rgbd import misalignment
 from sesame_ros.vision.geometry import place
 from sesame_ros.vision.images import write_image
 from sesame_ros.vision.overlay import draw_overlay
@@ -113,7 +112,6 @@ def _observe(engine: Engine, frame: BagFrame, target: str) -> tuple[Scene, list[
     if frame.depth is not None:
         try:
             scene.depth = frame.depth_for(scene.image)
-            warnings += misalignment(frame.image, frame.depth)
         except SesameError as error:
             warnings.append(f"no 3D: {error}")
     if target and frame.pose is None:

@@ -11,7 +11,6 @@ from sesame_ros.data.rgbd_bags import Recording
 from sesame_ros.errors import DataError, SesameError
 from sesame_ros.memory.room import Room
 from sesame_ros.memory.walk import Walk
-from sesame_ros.messages.rgbd import misalignment
 from sesame_ros.vision.transforms import TransformError
 
 log = logging.getLogger(__name__)
@@ -24,9 +23,6 @@ def room_of(recording: Recording, frame: str, max_keyframes: int, *step: float) 
     room = Room(frame, max_keyframes + 2)  # so that none is dropped before the limit is noticed
     walk = Walk(room, recording.viewpoints, *step)
     for each in tqdm(recording.frames(frame), "Reading", unit=" frames", leave=False, disable=None):
-        if not each.number and each.depth:
-            for warning in misalignment(each.image, each.depth):
-                log.warning(warning)
         try:
             if each.where is None:
                 raise TransformError(each.no_pose)
@@ -39,8 +35,8 @@ def room_of(recording: Recording, frame: str, max_keyframes: int, *step: float) 
     walk.flush()
     walk.catch_up()
     if len(room.keyframes) > max_keyframes:
-        cause = f"the bag has over {max_keyframes} keyframes"
-        raise SesameError(f"{cause}: raise --max-keyframes or --step")
+        excess = f"the bag has over {max_keyframes} keyframes"
+        raise SesameError(f"{excess}: raise --max-keyframes or --step")
     if not room.keyframes:
         why = "; ".join(map(str, causes.values())) or "they are blank"
         raise DataError(f"no frame can be placed in {frame!r}: {why}")

@@ -33,10 +33,3 @@ def to_depth(
         raise SesameError(f"the nearest depth is {offset:.2f} s off (max_depth_offset)")
     camera = to_intrinsics(info, *size, rectified)
     return Depth(to_metres(depth, *size), camera)
-
-
-def misalignment(image: Any, depth: Any) -> list[str]:
-    """A warning, if they name different frames."""
-    ours, theirs = image.header.frame_id, depth.header.frame_id
-    differ = ours and theirs and ours != theirs
-    return [f"depth is in the frame {theirs!r}, not {ours!r}: is it aligned?"] if differ else []

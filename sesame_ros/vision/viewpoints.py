@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 
+from sesame_ros.errors import SesameError
 from sesame_ros.vision.poses import separation
 from sesame_ros.vision.transforms import TransformError, TransformTree, frame_name
 
@@ -16,6 +17,7 @@ _FIXED, _BASES = ("odom", "map", "world"), ("base_footprint", "base_link")
 # REP 103: an optical frame (x right, y down, z forward) in its body frame (x forward, z up).
 _OPTICAL_IN_BODY = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
 _HOUSING = 0.2, 10.0  # metres and degrees within which two frames are of one camera
+_SAME_LENS = 0.005  # metres
 _LEVEL = 0.25  # the sine of the most that a level axis slopes
 _STILL_SECONDS, _STILL = 3.0, (0.02, 1.0)  # for an image with no stamp; metres, degrees
 
@@ -86,23 +88,26 @@ class Viewpoints:
         return self._by_its_neighbours(source) or self._by_gravity(source) or itself
 
     def _by_its_neighbours(self, source: str) -> Posed | None:
-        """From the optical frames beside it, and from how it is fixed to its parent."""
+        """From the optical frames beside it, and from how it is fixed to those above."""
         itself, poses = Posed(source, np.eye(4)), {}
-        parent = self.tree.ancestors(source)[1:2]
-        for frame in (*filter(_is_named_optical, self.tree.frames()), *parent):
+        for frame in filter(_is_named_optical, self.tree.frames()):
             with suppress(TransformError):
-                if _is_named_optical(frame) or self.tree.latest(source, frame) is None:
-                    poses[frame] = self.tree.lookup(source, frame, 0)
-        named = {frame: pose for frame, pose in poses.items() if _is_named_optical(frame)}
-        if turned := [it for it, pose in named.items() if _matches(pose, _OPTICAL_IN_BODY)]:
+                poses[frame] = self.tree.lookup(source, frame, 0)
+        if turned := [it for it, pose in poses.items() if _matches(pose, _OPTICAL_IN_BODY)]:
             is_colour = [it for it in turned if "color" in it.lower() or "rgb" in it.lower()]
             best = min(is_colour or turned, key=lambda it: float(np.linalg.norm(poses[it][:3, 3])))
             return Posed(best, poses[best])
-        if any(_matches(pose, np.eye(4)) for pose in named.values()):
+        if any(_matches(pose, np.eye(4)) for pose in poses.values()):
             return itself
-        in_parent = [np.linalg.inv(poses[it])[:3, :3] for it in parent if it in poses]
-        is_turned = any(np.allclose(it, _OPTICAL_IN_BODY[:3, :3], atol=0.02) for it in in_parent)
-        return itself if is_turned else None
+        for frame in self.tree.ancestors(source)[1:]:  # as the Azure Kinect's rgb_camera_link is
+            if self.tree.latest(frame, source) is not None:
+                break
+            if (
+                separation(self.tree.lookup(frame, source, 0), _OPTICAL_IN_BODY[None])[1]
+                < _HOUSING[1]
+            ):
+                return itself
+        return None
 
     def _by_gravity(self, source: str) -> Posed | None:
         """Cameras are seldom rolled: an optical frame's x is level, and a body frame's y."""
@@ -128,6 +133,18 @@ class Viewpoints:
                 "y down), and tf has none beside it: publish one, with 'optical' in its name"
             )
         return self._settled.get(source)
+
+    def check_aligned(self, source: str, depth_frame: str) -> None:
+        """Raises SesameError if depth that is stamped `depth_frame` is from another lens."""
+        if len({frame_name(source), frame_name(depth_frame)} - {""}) < 2:
+            return
+        with suppress(TransformError):
+            if np.linalg.norm(self.tree.lookup(source, depth_frame, 0)[:3, 3]) < _SAME_LENS:
+                return
+        raise SesameError(
+            f"depth is in the frame {depth_frame!r}, and tf does not put that where the image's "
+            f"{source!r} is: use depth that is aligned to the image, and stamped with its frame"
+        )
 
     def pose(self, target: str, source: str, stamp: int, age: float = 0.0) -> np.ndarray:
         """(4, 4): the optical frame in `target`. Raises TransformError.

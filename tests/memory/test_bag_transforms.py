@@ -12,6 +12,7 @@ from blobs import BlobEngine
 from rooms import SECOND, header, link, message, mug, recording, serialised, sweep, write_bag
 from sesame_ros.cli import main
 from sesame_ros.data.bag_files import TF, typestore
+from sesame_ros.vision.poses import pose_of
 from sesame_ros.vision.upright import Roll
 
 RED = mug(-0.8, 0, "red")
@@ -86,6 +87,22 @@ def restamped(views, change):
 def test_images_stamped_with_the_body_frame_are_placed(search, tmp_path):
     messages = restamped(VIEWS, lambda it: replace(it, frame_id="base_link"))
     assert search(write_bag(tmp_path / "bag", messages)) == near(RED.centre)
+
+
+@pytest.mark.parametrize("baseline", [0, 0.03, None])
+def test_depth_from_another_lens_is_refused(search, tmp_path, baseline):
+    def messages():
+        for topic, content in recording(VIEWS):
+            if topic == "/tf_static" and baseline is not None:
+                content.transforms.append(
+                    link("optical", "ir", pose_of([baseline, 0, 0], [0, 0, 0, 1]))
+                )
+            if "depth" in topic:
+                content.header = replace(content.header, frame_id="ir")
+            yield topic, content
+
+    result = search(write_bag(tmp_path / "bag", messages()))
+    assert result == near(RED.centre) if baseline == 0 else "aligned to the image" in result
 
 
 def test_images_with_no_stamp_are_placed_only_if_the_robot_stands_still(search, tmp_path):

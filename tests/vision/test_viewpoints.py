@@ -75,6 +75,16 @@ def test_with_no_optical_frame_the_name_and_gravity_must_agree(name, pose, optic
         assert eyes.pose("base_link", name, SECOND) == pytest.approx(optical)
 
 
+@pytest.mark.parametrize("body", [mount(90), mount(0, 90), mount(0, 180)])
+def test_an_optical_frame_that_is_called_a_link_is_known_by_its_mount(body):
+    eyes = robot(
+        ("base_link", "camera_base", body),
+        ("camera_base", "depth_camera_link", mount(6) @ OPTICAL),
+        ("depth_camera_link", "rgb_camera_link", pose_of([0.03, 0, 0], [0.05, 0, 0, 1])),
+    )
+    assert eyes.optical("rgb_camera_link").pose == pytest.approx(np.eye(4))
+
+
 def test_an_image_with_no_stamp_has_a_pose_only_while_the_camera_stands_still():
     eyes = robot(("base_link", "optical", OPTICAL))
     placed = []

@@ -12,7 +12,6 @@ from std_msgs.msg import Header
 
 from sesame_ros.answer import Answer
 from sesame_ros.errors import SesameError
-from sesame_ros.messages.rgbd import misalignment
 from sesame_ros.node.common.camera import Frame
 from sesame_ros.node.common.parameters import NodeSettings
 from sesame_ros.node.common.transforms import Listener
@@ -67,12 +66,12 @@ class Surroundings:
         self.frame.wait_for_depth()
         try:
             depth = self.frame.depth_for(self.pixels, self.settings)
+            self.transforms.check_aligned(self._source, self.frame.depth.header.frame_id)
             optical = self.transforms.optical(self._source)
         except SesameError as error:
             self.warnings.append(f"no 3D: {error}")
             self.in_target = self.ground = None
             return None
-        self.warnings += misalignment(self.frame.image, self.frame.depth)
         self.header = Header(stamp=self.header.stamp, frame_id=optical.frame)
         if not self.target:
             self.in_target = Posed(self._source, optical.pose)

@@ -83,4 +83,6 @@ class Recorder:
     def _pixels(self, frame: Frame) -> tuple[np.ndarray, Depth]:
         settings = self._parameters.settings
         image = to_rgb(frame.image, settings.max_megapixels)
-        return image, frame.depth_for(image, settings)
+        depth = frame.depth_for(image, settings)
+        self._transforms.check_aligned(frame.image.header.frame_id, frame.depth.header.frame_id)
+        return image, depth
