@@ -162,17 +162,21 @@ def _matched_points(before: Picture, after: Picture) -> tuple[np.ndarray, np.nda
     (starts, old), (ends, new) = before.features, after.features
     pairs = []
     if min(len(starts), len(ends)) >= 2:
-        forward, backward = (
-            {
-                best.queryIdx: best.trainIdx
-                for best, second in cv2.BFMatcher().knnMatch(*both, k=2)
-                if best.distance < 0.75 * second.distance
-            }
-            for both in ((old, new), (new, old))
-        )
+        # Squared distances by one product, which is many times quicker than OpenCV's matcher.
+        apart = (old**2).sum(1)[:, None] + (new**2).sum(1) - 2 * old @ new.T
+        forward, backward = _clear_matches(apart), _clear_matches(np.ascontiguousarray(apart.T))
         pairs = [(starts[i].pt, ends[j].pt) for i, j in forward.items() if backward.get(j) == i]
     points = np.array(pairs, np.float32).reshape(-1, 2, 2)
     return points[:, 0].copy(), points[:, 1].copy()
+
+
+def _clear_matches(apart: np.ndarray) -> dict[int, int]:
+    """Each row's nearest column, where it passes Lowe's ratio test."""
+    rows, nearest = np.arange(len(apart)), apart.argmin(1)
+    others = apart.copy()
+    others[rows, nearest] = np.inf
+    is_clear = apart[rows, nearest] < 0.75**2 * others.min(1)
+    return dict(zip(rows[is_clear].tolist(), nearest[is_clear].tolist(), strict=True))
 
 
 def _shift(offset: np.ndarray) -> np.ndarray:

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blobs import BlobEngine
-from rooms import mug, render, sweep
-from sesame_ros.answer import Reason
+from rooms import Solid, mug, render, sweep
+from sesame_ros.answer import Outcome, Reason
+from sesame_ros.conversation.talk import Conversation
 from sesame_ros.engines.upright import upright
 from sesame_ros.vision.lens import Intrinsics, project
 from sesame_ros.vision.poses import moved
@@ -58,3 +59,14 @@ def test_the_model_sees_it_upright_and_answers_in_the_cameras_own_terms(quarters
     assert (answer.image_height, answer.image_width) == found.mask.shape
     assert answer.reasons[0].bbox == found.bbox
     assert moved(found.box3d.centre, mount.pose(pose)) == pytest.approx(RED.centre, abs=0.01)
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_left_is_the_upright_pictures_in_the_library_too(quarters):
+    engine, mount = BlobEngine(), Roll(quarters)
+    mugs = [Solid(x, 0, (0.1, 0.1, 0.05), True, colour="red") for x in (-0.95, -0.65)]
+    image, depth, (left, _) = render(mugs, sweep()[1])
+    scene, talk = engine.observe(mount.pixels(image), mount.depth(depth)), Conversation(engine)
+    assert np.array_equal(engine.ask(scene, "the red mug").instances[0].mask, mount.pixels(left))
+    assert talk.say(scene, "the red mug").outcome is Outcome.AMBIGUOUS
+    assert np.array_equal(talk.say(scene, "the left one").mask, mount.pixels(left))
