@@ -96,6 +96,11 @@ class Vocabulary:
         head = next((index for index in tails if index is not None), None)
         return None if head is None or own in self._idioms or self.thing_of[head] == own else head
 
+    def _ending_in(self, key: Key) -> set[int]:
+        """What a word that is no name may be short for: "island", for "kitchen island"."""
+        longer = (index for name, index in self._index.items() if key and name[-len(key) :] == key)
+        return {self.thing_of[index] for index in longer} - self._idioms
+
     def index(self, noun: str) -> int | None:
         return self._index.get(key_of(noun))
 
@@ -111,8 +116,9 @@ class Vocabulary:
     def kin(self, noun: str) -> Kin:
         key = key_of(noun)
         own = {self.thing_of[self._index[key]]} if key in self._index else set()
-        narrower = self.kinds_of(own | self.contents.get(key, set())) - own
         head = self._head(key)
+        kinds = own | self.contents.get(key, set())
+        narrower = self.kinds_of(kinds or self._ending_in(key)) - own
         broader = own | (set() if head is None else {self.thing_of[head]})
         while wider := {kind for kind, of in self._kinds.items() if of & broader} - broader:
             broader |= wider

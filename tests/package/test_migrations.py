@@ -1,34 +1,29 @@
 """Each older format, in its smallest form. test_released.py opens the real files."""
 
 import json
-import shutil
 
+import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from safetensors.torch import load_file, save_file
 
 from sesame_ros.engines.presets import PACKAGE, resolve
 from sesame_ros.migrations import checkpoint, trained_sesame
-from sesame_ros.models.namer.model import Namer
+from sesame_ros.models.namer.model import Namer, Scorer
 
 
-def test_a_namer_with_no_outline_scorer_keeps_its_best_box(tmp_path):
-    shutil.copytree(PACKAGE / "weights/small", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("has_outline", [False, True])
+def test_a_first_namer_keeps_its_best_box_and_its_other_instances(tmp_path, has_outline):
+    torch.manual_seed(0)
+    names, twin = Namer.load(PACKAGE / "weights/small").names, Scorer(["logit", "overlap"], 3)
+    twin.outer.data += 1
+    Namer(names, {"twin": twin} | ({"outline": Scorer(["logit"])} if has_outline else {})).save(
+        tmp_path
+    )
     manifest = json.loads((tmp_path / "namer.json").read_text())
-    del manifest["scorers"]["outline"]
-    (tmp_path / "namer.json").write_text(json.dumps(manifest))
-    tensors = load_file(tmp_path / "namer.safetensors").items()
-    kept = {name: each.clone() for name, each in tensors if not name.startswith("outline.")}
-    save_file(kept, tmp_path / "namer.safetensors")
-    outline = Namer.load(tmp_path).scorers["outline"]
-
-    @given(st.lists(st.integers(-9999, 9999), min_size=1))
-    def check(hundredths):
-        logits = torch.tensor(hundredths) / 100
-        assert outline.judge({"logit": logits}).argmax() == logits.argmax()
-
-    check()
+    (tmp_path / "namer.json").write_text(json.dumps(manifest | {"format_version": 1}))
+    [(name, right)] = Namer.load(tmp_path).scorers.items()
+    clues = {"logit": torch.randn(6), "overlap": torch.rand(6), "is_best": torch.arange(6) == 0}
+    assert name == "right" and right.judge(clues)[0].sigmoid() == 1
+    assert torch.allclose(right.judge(clues)[1:], twin.judge(clues)[1:], atol=1e-6)
 
 
 def test_a_matcher_with_no_namer_is_a_grounder_of_its_own(tmp_path):

@@ -152,9 +152,10 @@ class MatcherRecipe:
     box_expressions: str = ""
     box_lists: str = ""
     everyday_things: str = ""  # beside the recipe, not under --data
-    keep_matcher: str = (
-        ""  # a trained folder, or small: its matcher stays, and only the namer is fitted
-    )
+    detection_sets: str = ""  # likewise; the sets themselves are in sets/ under --data
+    box_list_photos: int = 0  # how many photos of `box_lists` the namer is fitted on
+    keep_matcher: str = ""  # a trained folder, or small: only the namer is fitted
+    only_nouns: bool = False  # the namer's scorers of descriptions and taught objects stay too
     unrelated_per_photo: int = 1
     calibration_split: str = "dev"
     lexicon_words: int = 600
@@ -182,6 +183,8 @@ def read_recipe(
         matcher = settings.build(MatcherRecipe, values, str(path))
         if matcher.everyday_things:
             matcher.everyday_things = str(path.parent / matcher.everyday_things)
+        if matcher.detection_sets:
+            matcher.detection_sets = str(path.parent / matcher.detection_sets)
         return matcher
     if trains == "commands":
         commands = settings.build(CommandsRecipe, values, str(path))

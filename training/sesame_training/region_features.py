@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
+
 from sesame_ros.models.matcher.reading import Reading
+from sesame_ros.models.namer.taught import WHOLE
+from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.detectors import Detections, OpenProposals
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
 from sesame_ros.vision.images import read_image
@@ -39,6 +43,23 @@ def encode_photo(
     return frame
 
 
-def keep_looks(cache: TensorCache, photo: Path, frame: Regions) -> None:
-    """Add the crops that were encoded since `encode_photo` to the cache."""
-    cache.write(photo, {**cache.read(photo), "looks": dict(frame.looks)})
+def encode_view(encoders: RegionEncoders, cache: TensorCache, photo: Path, detects: bool) -> View:
+    """With all that `keep_view` kept. Unless it `detects`, it has no fixed-class detections."""
+    image, saved = read_image(photo), cache.read(photo)
+    if saved and saved["detects"] == detects:
+        found, proposals = Detections(**saved["detections"]), OpenProposals(**saved["proposals"])
+        return View(
+            image, Regions(found, proposals, saved["looks"]), saved["whole"], saved["prints"]
+        )
+    nothing = Detections(torch.zeros(0, 4), torch.zeros(0, len(encoders.detector.labels)))
+    regions = Regions(
+        encoders.detector(image) if detects else nothing, encoders.open_detector(image)
+    )
+    return View(image, regions, encoders.appearance.embed_crops(image, WHOLE)[0])
+
+
+def keep_view(cache: TensorCache, photo: Path, view: View, detects: bool) -> None:
+    regions = view.regions
+    parts = {"detections": vars(regions.detections), "proposals": vars(regions.proposals)}
+    since = {"looks": dict(regions.looks), "prints": dict(view.prints)}
+    cache.write(photo, {**parts, **since, "whole": view.whole, "detects": detects})

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
-from torch.nn.functional import normalize
 
 from sesame_ros.engines.scene import Scene
 from sesame_ros.models.namer.clues import ClueFinder, Clues
-from sesame_ros.models.namer.layout import covered, shared
+from sesame_ros.models.namer.layout import shared
 from sesame_ros.models.namer.model import Scorer
 from sesame_ros.models.namer.names import Noun
+from sesame_ros.models.namer.rivals import Rivals
 from sesame_ros.models.namer.taught import WHOLE, TaughtObjects
 from sesame_ros.models.namer.view import View
-from sesame_ros.models.regions.boxes import box_area, box_iou
+from sesame_ros.models.regions.boxes import box_area
 from sesame_ros.models.regions.encoders import Regions
 from sesame_ros.runtime.progress import Progress
 
@@ -33,7 +33,8 @@ class NounRegions:
 
     view: View
     regions: list[int]
-    logits: torch.Tensor  # (regions,)
+    logits: torch.Tensor  # (regions,): the greatest is the noun's presence, and on the best box
+    rightness: torch.Tensor  # (regions,): the chance that each box is one, if any is in view
     clues: Clues
     noun: Noun | None = None  # None for a taught object
     ceiling: float = 1.0
@@ -50,41 +51,6 @@ class NounRegions:
     def best(self) -> int:
         """An index into `regions`."""
         return int(self.logits.argmax())
-
-    def outline_clues(self) -> Clues:
-        """For and against each box being the object's own, not its label's or a group's."""
-        boxes, logits = self.boxes, self.logits
-        inside = covered(boxes, boxes)
-        is_part = (inside > 0.8) & (inside.T < 0.7)  # the row's region, of the column's
-        as_likely = (logits - logits[:, None] + 2).sigmoid()
-        within = (is_part * as_likely).amax(1)
-        held = (is_part.T * as_likely).sort(1, descending=True).values
-        borrowed = "boxed", "boxed_as_said", "family_boxed", "looks", "detected", "size"
-        return {name: self.clues[name] for name in borrowed} | {
-            "logit": logits,
-            "is_part": within,
-            "is_part_of_package": within * self.clues["is_printed"],
-            "holds_one": held[:, 0],
-            "holds_more": held[:, 1:].sum(1),
-            "holds_the_best": is_part[self.best].float(),
-        }
-
-    def twin_clues(self) -> Clues:
-        """For and against each region being another one like the best."""
-        view, boxes = self.view, self.boxes
-        own = box_iou(boxes, view.regions.proposals.boxes).argmax(1)
-        patches = normalize(view.regions.proposals.weights[own].float(), dim=1)
-        crops = torch.stack([view.regions.looks[region][0] for region in self.regions]).float()
-        sizes = view.pixels(self.regions).prod(1).clamp(min=16).log() / 2
-        return {
-            "logit": self.logits,
-            "best_logit": self.logits.max(),
-            "boxed_alike": patches @ patches[self.best],
-            "looks_alike": crops @ crops[self.best],
-            "size": sizes,
-            "size_beyond_best": sizes - sizes[self.best],
-            "overlap": shared(boxes)[self.best],
-        }
 
 
 class NounFinder:
@@ -107,7 +73,11 @@ class NounFinder:
         """`again` allows a closer look. "soup can" is never likelier than its head, "can"."""
         if self.taught and (examples := self.taught.examples_of(thing)):
             regions, clues = self.taught.clues(view, examples, progress.check)
-            return NounRegions(view, regions, self.scorers["taught"].judge(clues), clues)
+            logits = self.scorers["taught"].judge(clues)
+            rightness = (logits - (logits.max() - TAUGHT_LEAD).clamp(min=0)).sigmoid()
+            return NounRegions(
+                view, regions, logits, rightness.index_fill(0, logits.argmax(), 1), clues
+            )
         noun = self.clue_finder.names.noun(thing, self.clue_finder.encoders)
         named = self.judge(view, noun, self.clue_finder.candidates(view, noun), progress)
         if again and (box := self._worth_a_closer_look(named, noun)) is not None:
@@ -123,42 +93,26 @@ class NounFinder:
 
     def judge(self, view: View, noun: Noun, regions: list[int], progress: Progress) -> NounRegions:
         clues = self.clue_finder.clues(view, noun, regions, progress.check)
-        return self.outlined(
-            NounRegions(view, regions, self.scorers["noun"].judge(clues), clues, noun)
-        )
+        return self._ranked(view, noun, regions, self.scorers["noun"].judge(clues), clues)
 
-    def outlined(self, named: NounRegions) -> NounRegions:
-        """With the best logit moved to the best box: a picture of beans outscores their can."""
-        if "outline" not in self.scorers:
-            return named
-        pair = [named.best, int(self.scorers["outline"].judge(named.outline_clues()).argmax())]
-        logits = named.logits.clone()
-        logits[pair] = logits[pair[::-1]]
-        return replace(named, logits=logits)
+    def rightness(self, named: NounRegions) -> torch.Tensor:
+        """(regions,): the chance that each box is the thing itself, given that it is in view."""
+        return named.rightness
 
     def instances(self, named: NounRegions) -> torch.Tensor:
         """(regions,): the chance that each is one of them, if the best is."""
-        if named.noun is None:
-            least = (named.logits.max() - TAUGHT_LEAD).clamp(min=0)
-            chances = (named.logits - least).sigmoid()
-        else:
-            chances = self.scorers["twin"].judge(named.twin_clues()).sigmoid()
-        return chances.index_fill(0, torch.tensor(named.best), 1.0)
+        return named.rightness.index_fill(0, torch.tensor(named.best), 1.0)
 
     def find_part(
         self, view: View, part: str, owner: torch.Tensor, progress: Progress
     ) -> NounRegions | None:
-        """The part within the box `owner`. The whole of it is no part."""
-        noun = self.clue_finder.names.noun(part, self.clue_finder.encoders)
-        boxes = view.regions.proposals.boxes
-        is_part = (covered(boxes, owner[None])[:, 0] > 0.8) & (
-            covered(owner[None], boxes)[0] < 0.55
-        )
-        if not is_part.any():
+        """Each such part within the box `owner`, from a look at the owner alone."""
+        progress.check()
+        inside = view.within(owner, self.clue_finder.encoders.open_detector)
+        if inside is None:
             return None
-        logits = self.clue_finder.proposal_logits(view, noun, noun.own).where(is_part, -torch.inf)
-        region = int(logits.argmax()) + len(view.regions.detections.boxes)
-        return self.judge(view, noun, [region], progress)
+        noun = self.clue_finder.names.noun(part, self.clue_finder.encoders)
+        return self.judge(inside, noun, self.clue_finder.candidates(inside, noun), progress)
 
     def count(self, named: NounRegions, progress: Progress) -> NounRegions:
         """With a closer look at a small thing that may be a second one."""
@@ -170,6 +124,15 @@ class NounFinder:
         if (chances[is_apart] >= 0.5).any() or in_doubt.max() < DOUBTFUL[0]:
             return named
         return self._look_closer(named, named.noun, boxes[in_doubt.argmax()], progress)
+
+    def _ranked(
+        self, view: View, noun: Noun, regions: list[int], logits: torch.Tensor, clues: Clues
+    ) -> NounRegions:
+        """With the best logit moved to the best box: a picture of beans outscores their can."""
+        rightness = self.scorers["right"].judge(Rivals.of(view, regions, clues).clues(logits))
+        pair, logits = [int(logits.argmax()), int(rightness.argmax())], logits.clone()
+        logits[pair] = logits[pair[::-1]]
+        return NounRegions(view, regions, logits, rightness.sigmoid(), clues, noun)
 
     def _worth_a_closer_look(self, named: NounRegions, noun: Noun) -> torch.Tensor | None:
         """The small box that may be the thing."""
@@ -186,10 +149,11 @@ class NounFinder:
         progress.check()
         view = first.view.zoomed(box, self.clue_finder.encoders.open_detector)
         regions = list(dict.fromkeys(first.regions + self.clue_finder.candidates(view, noun)))
-        second = self.judge(view, noun, regions, progress)
-        logits = second.logits - SECOND_LOOK_COST
-        logits[: len(first.regions)] = logits[: len(first.regions)].maximum(first.logits)
-        return replace(second, logits=logits)
+        clues = self.clue_finder.clues(view, noun, regions, progress.check)
+        logits = self.scorers["noun"].judge(clues) - SECOND_LOOK_COST
+        before = self.scorers["noun"].judge(first.clues)
+        logits[: len(before)] = logits[: len(before)].maximum(before)
+        return self._ranked(view, noun, regions, logits, clues)
 
 
 def _is_small(boxes: torch.Tensor) -> torch.Tensor:

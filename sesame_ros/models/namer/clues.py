@@ -17,13 +17,15 @@ from sesame_ros.models.namer.names import Names, Noun
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.ocr.reader import PrintReader, likeness
 from sesame_ros.models.regions.appearance import crop
-from sesame_ros.models.regions.boxes import box_area, distinct
+from sesame_ros.models.regions.boxes import box_area, box_iou, distinct
 from sesame_ros.models.regions.encoders import RegionEncoders
 
 Clues = dict[str, torch.Tensor]  # each broadcasts to (regions,)
-# A crop costs a sixth of a second on two cores, so only a few of the best boxes get one.
-MOST_DETECTED, MOST_OWN, MOST_OF_FAMILY, MOST_READ = 5, 5, 4, 3
-LEAST_LOGIT, LEAST_FAMILY_LOGIT, MOST_BELOW_BEST = -5.0, -3.5, 3.0
+# A crop costs a tenth of a second, so a few boxes get one on little evidence, and more on much.
+MOST_DETECTED, MOST_READ = 12, 3
+DOUBTFUL = 4, -5.0, 2.5  # how many of a noun's boxes, their least logit, and how far below its best
+LIKELY = 16, -2.8, 1.2
+OF_FAMILY = 3, -3.5, 2.5
 LEAST_READABLE = 40  # pixels, the longer side
 _FLOOR = -12.0
 
@@ -55,6 +57,11 @@ class ClueFinder:
 
         return Expression(tuple(map(repair, expression.words)), expression.roles)
 
+    def is_detectable(self, thing: str) -> bool:
+        """Whether the fixed-class detector has a label for it, or for a wider or narrower kind."""
+        noun = self.names.noun(thing, self.encoders)
+        return bool(self._labels[:, noun.family | ~noun.rivals].any())
+
     def proposal_logits(self, view: View, noun: Noun, names: torch.Tensor) -> torch.Tensor:
         """(proposals,): the best of the noun and of the names in the mask `names`."""
         vectors = torch.cat([noun.open_vector[None], self.names.open_vectors[names]])
@@ -66,12 +73,12 @@ class ClueFinder:
         detected = found.classes @ self._labels[:, noun.family].any(1).float()
         order = (detected * box_area(found.boxes).sqrt()).argsort(descending=True, stable=True)
         chosen = order[detected[order] > 0.3][:MOST_DETECTED].tolist()
-        searches = [(noun.own, MOST_OWN, LEAST_LOGIT)]
+        own = self.proposal_logits(view, noun, noun.own)
+        searches = [(own, DOUBTFUL), (own, LIKELY)]
         if (noun.family != noun.own).any():
-            searches.append((noun.family, MOST_OF_FAMILY, LEAST_FAMILY_LOGIT))
-        for names, most, least in searches:
-            logits = self.proposal_logits(view, noun, names)
-            least = max(least, float(logits.max()) - MOST_BELOW_BEST)
+            searches.append((self.proposal_logits(view, noun, noun.family), OF_FAMILY))
+        for logits, (most, least, gap) in searches:
+            least = max(least, float(logits.max()) - gap)
             for index in distinct(proposals.boxes, logits, 0.4, most):
                 if logits[index] >= least or not chosen:
                     chosen.append(view.regions.snapped(index))
@@ -127,7 +134,23 @@ class ClueFinder:
         package_like = _best(alike, self.packages) - _best(alike, ~self.packages)
         promise = (boxed + looks - alike.amax(1)).where(package_like > -2, -torch.inf)
         agrees, differs = self._print(view, noun, regions, promise, check)
+        boxes = view.regions.boxes[regions]
+        overlap = box_iou(boxes, view.regions.proposals.boxes)
+        joint = (alike + 2 * named).div(2)
+        own_joint = (looks + 2 * boxed).div(2)
+        sides = view.pixels(regions).clamp(min=2).log()
         return {
+            "boxed_beyond_usual": boxed - anywhere.mean(),
+            "boxed_alone": anywhere[overlap.argmax(1)] - boxed,
+            "support": overlap @ (2 * anywhere).softmax(0),
+            "share_of_names": own_joint
+            - own_joint.logaddexp(joint.where(noun.rivals, -100).logsumexp(1)),
+            "area": box_area(boxes).clamp(min=1e-4).log(),
+            "elongation": (sides[:, 0] - sides[:, 1]).abs(),
+            "edges": ((boxes < 0.01) | (boxes > 0.99)).sum(1),
+            "is_detection": torch.tensor(regions) < len(view.regions.detections.boxes),
+            "best_boxed_name": named.amax(1),
+            "best_looks": alike.amax(1),
             "boxed": boxed,
             "boxed_as_said": exact,
             "boxed_beyond_others": boxed - anywhere.max(),
@@ -155,6 +178,8 @@ class ClueFinder:
             "size": view.pixels(regions).prod(1).clamp(min=16).log() / 2,
             "is_narrowed": torch.tensor(float(is_narrowed)),
             "is_printed": torch.tensor(float(bool(noun.printed))),
+            "names_a_part": torch.tensor(float(noun.is_part)),
+            "names_a_surface": torch.tensor(float(noun.is_surface)),
             "is_listed": torch.tensor(float(noun.own.any())),
             "strangeness": noun.strangeness * (1 - agrees),
             "print_agrees": agrees,
@@ -191,4 +216,4 @@ def _best(
 
 def table(clues: Clues) -> torch.Tensor:
     """(regions, clues)."""
-    return torch.stack(torch.broadcast_tensors(*clues.values()), -1).float()
+    return torch.stack(torch.broadcast_tensors(*(c.float() for c in clues.values())), -1)

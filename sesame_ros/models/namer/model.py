@@ -18,9 +18,10 @@ from sesame_ros.migrations.namer import upgrade
 from sesame_ros.models.namer.clues import Clues, table
 from sesame_ros.models.namer.names import Names
 from sesame_ros.runtime.checkpoints import check_tensors, check_version, open_shard
+from sesame_ros.runtime.files import replacing_in
 from sesame_ros.runtime.hub import name_some, read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, WEIGHTS, NAMES = "namer.json", "namer.safetensors", "things.txt"
 
 
@@ -59,8 +60,8 @@ class Scorer(nn.Module):
 class Namer:
     """`scorers` holds a logit for each of these:
 
-    noun: this region is that kind of thing. outline: this is the best box of it.
-    twin: this region is another such thing, given the best.
+    noun: this region is that kind of thing.
+    right: this box is one whole such thing, given that one is in view.
     choice: this region is the one described. fit: the description is true of it.
     rest: the words beyond the noun hold, given the region chosen.
     taught: this region is the very object of the examples.
@@ -70,19 +71,19 @@ class Namer:
     scorers: dict[str, Scorer]
 
     def save(self, folder: Path, **notes: Any) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         tensors = nn.ModuleDict(self.scorers).state_dict()
         tensors["open_vectors"] = self.names.open_vectors.half()
         tensors["appearance_vectors"] = self.names.appearance_vectors.half()
-        save_file({name: each.contiguous() for name, each in tensors.items()}, folder / WEIGHTS)
-        (folder / NAMES).write_text(self.names.vocabulary.text, "utf-8")
         shapes = {
             name: {"clues": " ".join(each.clues), "hidden": each.hidden}
             for name, each in self.scorers.items()
         }
         manifest = {"format_version": FORMAT_VERSION, "scorers": shapes, **notes}
         manifest["names"] = "|".join(self.names.vocabulary.names)
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+        with replacing_in(folder, last=MANIFEST) as new:
+            save_file({name: each.contiguous() for name, each in tensors.items()}, new / WEIGHTS)
+            (new / NAMES).write_text(self.names.vocabulary.text, "utf-8")
+            (new / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> Namer:

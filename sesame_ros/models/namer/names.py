@@ -43,6 +43,8 @@ class Noun:
     printed: list[str]  # the words that would be on its label, if it may be a package
     strangeness: float  # from 0 to 1: whether it has a word that no encoder knows whole
     is_gibberish: bool  # one such word means nothing to them
+    is_part: bool  # such as a handle
+    is_surface: bool  # such as a floor
 
 
 @dataclass
@@ -90,7 +92,7 @@ class Names:
         key, head = key_of(text), key_of(kin.head)
         in_package = vocabulary.is_a(kin.head, "package") or key in vocabulary.contents
         # A noun that is not in the vocabulary at all may be a brand.
-        is_printed = in_package or (index is None and not kin.head)
+        is_printed = in_package or not (kin.same or kin.narrower or kin.head)
         family = own | self.kinds_of(kin.head or "package") if kin.head or is_printed else own
         new = [word for word in text.split() if not vocabulary.stems >= set(key_of(word))]
         pieces = max((encoders.pieces(word) for word in new if word != "of"), default=1)
@@ -104,4 +106,6 @@ class Names:
             [word for word in key[: len(key) - len(head)] if word != "and"] if is_printed else [],
             min((pieces - 1) / 2, 1.0),
             any(_is_gibberish(word, encoders) for word in new),
+            vocabulary.is_a(text, "parts"),
+            vocabulary.is_a(text, "surfaces"),
         )

@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 import torch
 from torch.nn.functional import normalize
-from tqdm import tqdm
 
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.tags import Role
@@ -59,12 +58,10 @@ class TaughtObjects:
         model = load_pretrained("AutoModel", INSTANCE_MODEL, dtype=runtime.dtype)
         self._model = runtime.place(model)
         self.names = list(objects)
-        with torch.inference_mode():
-            self.examples = [
-                self.learn(views)
-                for views in tqdm(objects.values(), "Objects", leave=False, delay=2)
-            ]
+        self._views = {f"taught{number}": views for number, views in enumerate(objects.values())}
+        self._examples: dict[str, Examples] = {}
 
+    @torch.inference_mode()
     def learn(self, crops: Sequence[np.ndarray]) -> Examples:
         embed = self._clue_finder.encoders.appearance.embed_crops
         return Examples(
@@ -92,8 +89,10 @@ class TaughtObjects:
         return expression
 
     def examples_of(self, thing: str) -> Examples | None:
-        known = {f"taught{number}": each for number, each in enumerate(self.examples)}
-        return known.get(thing)
+        """An object's views are encoded when it is first asked for, so that loading is quick."""
+        if thing in self._views and thing not in self._examples:
+            self._examples[thing] = self.learn(self._views[thing])
+        return self._examples.get(thing)
 
     def clues(
         self, view: View, examples: Examples, check: Callable[[], None]

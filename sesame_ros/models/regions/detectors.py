@@ -34,6 +34,9 @@ class Detections:
     boxes: torch.Tensor  # (n, 4)
     classes: torch.Tensor  # (n, labels) probabilities
 
+    def none(self) -> Detections:
+        return Detections(self.boxes[:0], self.classes[:0])
+
 
 @dataclass
 class OpenProposals:
@@ -44,6 +47,14 @@ class OpenProposals:
     def logits(self, phrases: torch.Tensor) -> torch.Tensor:
         """(k, d) phrase embeddings -> (k, n)."""
         return phrases @ self.weights.float().T + self.bias
+
+    def only(self, kept: torch.Tensor) -> OpenProposals:
+        return OpenProposals(self.boxes[kept], self.weights[kept], self.bias[kept])
+
+    def joined(self, other: OpenProposals) -> OpenProposals:
+        return OpenProposals(
+            *map(torch.cat, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
 
 def _corners(centre_size: torch.Tensor) -> torch.Tensor:

@@ -28,9 +28,11 @@ from sesame_training.calibration import fit_logistic
 from sesame_training.data import examples
 from sesame_training.data.examples import Example
 from sesame_training.data.leaks import HeldOut
+from sesame_training.data.recordings import recordings
 from sesame_training.data.unrelated import unrelated_samples
 from sesame_training.matcher.fitting import Case, batches, score, train_judge
 from sesame_training.namer import things
+from sesame_training.namer.detection_sets import read_box_lists, read_sets
 from sesame_training.namer.run import NamerRun, names_for
 from sesame_training.recipe import MatcherRecipe
 from sesame_training.region_features import encode_photo
@@ -130,25 +132,35 @@ def fit_matcher(
 
 
 def read_things(recipe: MatcherRecipe, data: Path) -> list[things.Photo]:
-    """The namer's photos: the everyday things, and the split that the matcher never saw."""
-    photos = things.from_samples(datasets.load(data, split=recipe.calibration_split))
+    """The namer's photos: the split that the matcher never saw, and those that the recipe lists."""
+    known, held_out = datasets.available(data), HeldOut(data)
+    first = known[datasets.resolve_names(known, recipe.datasets)[0]]
+    listed = []
     if recipe.everyday_things:
-        known, held_out = datasets.available(data), HeldOut(data)
-        shared = datasets.photo_folder(known[datasets.resolve_names(known, recipe.datasets)[0]])
-        folders = [data / "things", data / "coco/train2017", shared]
-        everyday = things.read_things(Path(recipe.everyday_things), folders)
-        photos += [photo for photo in everyday if photo.path not in held_out]
-    return photos
+        folders = [data / "things", data / "coco/train2017", datasets.photo_folder(first)]
+        listed += things.read_things(Path(recipe.everyday_things), folders)
+    if recipe.detection_sets:
+        listed += read_sets(Path(recipe.detection_sets), data / "sets")
+    if recipe.box_lists:
+        labelled = {photo.path for photo in listed}
+        boxed = read_box_lists(data / recipe.box_lists, first, recipe.box_list_photos)
+        listed += [photo for photo in boxed if photo.path not in labelled]
+    calibration = things.from_samples(datasets.load(data, split=recipe.calibration_split))
+    photos = [replace(photo, group="coco") for photo in calibration]
+    return photos + [photo for photo in listed if photo.path not in held_out]
+
+
+def read_own(data: Path) -> list[things.Photo]:
+    """The frames of one video are held out together."""
+    photos = things.from_samples(datasets.load(data, split="train"))
+    groups = recordings(photo.path for photo in photos)
+    return [replace(photo, group=str(groups[photo.path][0])) for photo in photos]
 
 
 def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, device: str) -> None:
     """A folder of the user's own photos has no expressions for a matcher, so it adapts `small`."""
     is_own = data in datasets.available(data).values()
-    photos = (
-        things.from_samples(datasets.load(data, split="train"))
-        if is_own
-        else read_things(recipe, data)
-    )
+    photos = read_own(data) if is_own else read_things(recipe, data)
     kept = Path(locate(recipe.keep_matcher or "small", Path()))
     matcher = Matcher.load(kept)
     start = Namer.load(kept) if (kept / NAMER).exists() else None
@@ -164,11 +176,13 @@ def train_matcher(recipe: MatcherRecipe, data: Path, out: Path, cache: Path, dev
         matcher, own_scores = fit_matcher(recipe, data, encoders, features)
         scores = {recipe.calibration_split: own_scores}
         log.info("The matcher alone, by boxes: %s", scores)
-    notes = asdict(replace(recipe, everyday_things=Path(recipe.everyday_things).name))
+    beside = {key: Path(getattr(recipe, key)).name for key in ("everyday_things", "detection_sets")}
+    notes = asdict(recipe) | beside
     matcher.untaught = None
     run = NamerRun(encoders, matcher, names, start, adapt=is_own)
     with torch.no_grad():
-        run.train(photos, features, runtime, recipe.seed)
+        views = TensorCache(cache, f"views: {config!r} {runtime}")
+        run.train(photos, views, runtime, recipe.seed, recipe.only_nouns)
     with replacing_in(out, last=MANIFEST) as new:  # a namer fits only its own matcher
         scores = {k: v for k, v in scores.items() if k != "everyday_things"}
         matcher.save(new, recipe=notes, scores=scores)

@@ -9,11 +9,11 @@ import torch
 
 from sesame_ros.answer import Query
 from sesame_ros.engines.cascade.grounder import TrainedGrounder
-from sesame_ros.engines.cascade.nouns import NounRegions
 from sesame_ros.language.parser import parse
 from sesame_ros.language.request import Referent
-from sesame_ros.models.namer.clues import Clues
+from sesame_ros.models.namer.clues import ClueFinder, Clues
 from sesame_ros.models.namer.layout import shared
+from sesame_ros.models.namer.rivals import Rivals
 from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.appearance import crop
@@ -35,55 +35,45 @@ class Case:
     group: str
     text: str
     ceiling: float = 1.0  # what its noun's presence allows
+    complete: bool = True  # every object that fits is marked
 
 
 def _referent(question: Question) -> Referent:
     return parse(Query(str(question.expression), bare=True)).wanted[0]
 
 
-def noun_cases(
-    grounder: TrainedGrounder, photo: Photo, view: View
-) -> Iterator[tuple[Case, NounRegions]]:
+def noun_cases(clue_finder: ClueFinder, photo: Photo, view: View) -> Iterator[tuple[Case, Rivals]]:
     """One for each noun whose presence is known, and for the head of each that is there."""
-    clue_finder = grounder.clue_finder
     asked: dict[str, tuple[Question, bool]] = {}
     for question in sorted(photo.questions, key=lambda question: not question.complete):
         thing, is_part = question.expression.thing, _referent(question).whole
         if thing and question.noun_present is not None and not is_part:
             asked.setdefault(thing, (question, question.complete))
     for thing, (question, _) in list(asked.items()):
-        if question.noun_present and (head := clue_finder.names.vocabulary.kin(thing).head):
+        head = clue_finder.names.vocabulary.kin(thing).head
+        if head and question.noun_present and photo.describes:
             asked.setdefault(head, (question, False))
     for thing, (question, complete) in asked.items():
         noun = clue_finder.names.noun(thing, clue_finder.encoders)
         regions = clue_finder.candidates(view, noun)
         clues = clue_finder.clues(view, noun, regions, Progress().check)
+        if photo.hides_detector:
+            clues["is_detectable"] = torch.tensor(0.0)
         present, overlap = (
             bool(question.noun_present),
             question.marks.overlap(view.regions.boxes[regions]),
         )
         wrong = overlap < (WRONG * complete if present else 2)
-        case = Case(clues, present, (overlap >= RIGHT) & present, wrong, photo.group, thing)
-        yield case, NounRegions(view, regions, torch.zeros(len(regions)), clues, noun)
+        right = (overlap >= RIGHT) & present
+        case = Case(clues, present, right, wrong, photo.group, thing, complete=complete)
+        yield case, Rivals.of(view, regions, clues)
 
 
-def outline_case(case: Case, named: NounRegions) -> Case | None:
+def rightness_case(case: Case, rivals: Rivals, logits: torch.Tensor) -> Case:
     """A part of a marked object, or a group with it, is wrong even where others are unmarked."""
-    nested = (shared(named.boxes)[case.right] > 0.7).any(0)
-    wrong = (case.wrong | nested) & ~case.right
-    if not (case.right.any() and wrong.any()):
-        return None
-    return replace(case, clues=named.outline_clues(), wrong=wrong)
-
-
-def twin_case(case: Case, named: NounRegions) -> Case | None:
-    """The other regions, where the best is right and every instance is marked."""
-    others = shared(named.boxes)[named.best] < 0.7
-    if not (case.right[named.best] and others.any()):
-        return None
-    # A second instance is known wherever it is marked, but a non-instance only in a full labelling.
-    right, wrong = case.right & others, case.wrong & others
-    return Case(named.twin_clues(), bool(right.any()), right, wrong, case.group, case.text)
+    is_known = (shared(rivals.boxes)[case.right] > 0.7).any(0) | case.complete
+    wrong = is_known & ~case.right & case.present
+    return replace(case, clues=rivals.clues(logits), wrong=wrong)
 
 
 def description_cases(grounder: TrainedGrounder, photo: Photo, view: View) -> Iterator[Case]:

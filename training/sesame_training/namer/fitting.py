@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-import zlib
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import torch
 from torch.nn.functional import binary_cross_entropy, softplus
@@ -23,7 +23,7 @@ _NEVER = -1e4
 class Batch:
     """Cases, padded to the same number of regions."""
 
-    rows: torch.Tensor  # (cases, regions, clues)
+    rows: torch.Tensor  # (real regions, clues)
     real: torch.Tensor  # (cases, regions) bool, as are the next two
     right: torch.Tensor
     wrong: torch.Tensor
@@ -37,13 +37,17 @@ class Batch:
 
         rows = [table(c.clues)[:, [list(c.clues).index(name) for name in clues]] for c in cases]
         return cls(
-            padded(rows),
+            torch.cat(rows),
             padded([torch.ones_like(case.right) for case in cases]),
             padded([case.right for case in cases]),
             padded([case.wrong for case in cases]),
             torch.tensor([float(case.present) for case in cases]),
             torch.tensor([case.ceiling for case in cases]),
         )
+
+    def logits(self, scorer: Scorer) -> torch.Tensor:
+        """(cases, regions)."""
+        return torch.zeros(self.real.shape).masked_scatter(self.real, scorer(self.rows))
 
 
 Loss = Callable[[torch.Tensor, Batch], torch.Tensor]  # (cases, regions) logits -> (cases,)
@@ -69,10 +73,6 @@ def choice_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     return (total - right) * batch.right.any(1)
 
 
-def known_choice_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
-    return choice_loss(logits, replace(batch, real=batch.right | batch.wrong))
-
-
 def product_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     """For cases of one region: presence is the noun's times this chance."""
     chance = (batch.ceiling.clamp(min=0.05) * logits[:, 0].sigmoid()).clamp(1e-5, 1 - 1e-5)
@@ -93,10 +93,7 @@ class Method:
         torch.manual_seed(seed)
         clues = [name for name in clues if name not in self.ignored]
         scorer, batch = Scorer(clues, self.hidden), Batch.of(cases, clues)
-        scorer.mean, scorer.spread = (
-            batch.rows[batch.real].mean(0),
-            batch.rows[batch.real].std(0, False),
-        )
+        scorer.mean, scorer.spread = batch.rows.mean(0), batch.rows.std(0, False)
         scorer.spread = scorer.spread.where(scorer.spread > 1e-4, 1.0)
         torch.nn.init.zeros_(scorer.linear.weight)
         self._descend(scorer, batch, [*map(torch.zeros_like, scorer.parameters())], self.decay)
@@ -118,7 +115,7 @@ class Method:
             for _ in range(self.steps):
                 strays = zip(scorer.named_parameters(), anchors, strict=True)
                 drift = sum((p - a).square().sum() for (name, p), a in strays if "bias" not in name)
-                loss = self.loss(scorer(batch.rows), batch).sum() + pull * drift
+                loss = self.loss(batch.logits(scorer), batch).sum() + pull * drift
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
@@ -126,27 +123,42 @@ class Method:
         return scorer.requires_grad_(False)
 
 
-def fold_of(case: Case) -> int:
-    return zlib.crc32(case.group.encode()) % FOLDS
+def folds_of(cases: Sequence[Case]) -> dict[str, int]:
+    """Each group's fold. The largest go first, each to the emptiest fold."""
+    folds, sizes = {}, [0] * FOLDS
+    for group, size in Counter(case.group for case in cases).most_common():
+        folds[group] = sizes.index(min(sizes))
+        sizes[folds[group]] += size
+    return folds
 
 
 def held_out_logits(
     fit: Callable[[Sequence[Case]], Scorer], cases: Sequence[Case]
-) -> list[torch.Tensor]:
-    """Each case's logits, from a scorer that was fitted without its group."""
-    folds = {fold_of(case) for case in cases}
-    scorers = {f: fit([c for c in cases if fold_of(c) != f] or cases) for f in folds}
-    return [scorers[fold_of(case)].judge(case.clues).expand(len(case.right)) for case in cases]
+) -> list[torch.Tensor] | None:
+    """Each case's logits, from a scorer that was fitted without its group; None for one group."""
+    folds = folds_of(cases)
+    if len(folds) < 2:
+        return None
+    scorers = {f: fit([c for c in cases if folds[c.group] != f]) for f in set(folds.values())}
+    return [scorers[folds[c.group]].judge(c.clues).expand(len(c.right)) for c in cases]
 
 
-def summary(cases: Sequence[Case], logits: Sequence[torch.Tensor]) -> dict[str, float]:
-    """Percentages for one scorer alone, by boxes. They are not the product's."""
-    hits: dict[str, list[bool]] = {"phantom": [], "denied": [], "found": []}
-    for case, each in zip(cases, logits, strict=True):
+def summary(
+    cases: Sequence[Case],
+    logits: Sequence[torch.Tensor],
+    rightness: Sequence[torch.Tensor] | None = None,
+) -> dict[str, float]:
+    """Percentages for scorers alone, by boxes. They are not the product's."""
+    hits: dict[str, list[bool]] = defaultdict(list)
+    for case, each, ranks in zip(cases, logits, rightness or logits, strict=True):
         chance = case.ceiling * float(each.max().sigmoid())
-        if case.present:
-            hits["found"].append(chance >= 0.7 and bool(case.right[each.argmax()]))
-        else:
-            hits["phantom"].append(chance >= 0.7)
+        is_found = chance >= 0.7 and bool(ranks.max() >= 0)
+        if not case.present:
+            hits["phantom"].append(is_found)
             hits["denied"].append(chance < 0.3)
-    return {name: round(100 * sum(each) / len(each), 1) for name, each in hits.items() if each}
+        elif case.complete:
+            is_right = bool(case.right[ranks.argmax()])
+            hits["found"].append(is_found and is_right)
+            hits["wrong_object"].append(is_found and not is_right)
+            hits["missed"].append(chance < 0.3)
+    return {name: round(100 * sum(each) / len(each), 1) for name, each in sorted(hits.items())}

@@ -64,6 +64,9 @@ class Photo:
     group: str  # photos that share objects or a room, and so are held out together
     questions: list[Question] = field(default_factory=list)
     objects: dict[str, Marks] = field(default_factory=dict)  # individuals, or none if it lacks one
+    # The fixed-class detector was trained on these very boxes, and would earn too much trust.
+    hides_detector: bool = False
+    describes: bool = True  # its questions may say more than a noun
 
 
 def read_things(path: Path, folders: Sequence[Path]) -> list[Photo]:
