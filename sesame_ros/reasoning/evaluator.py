@@ -57,6 +57,15 @@ class Verdict(Found):
                 kept.append(thing)
         return kept
 
+    def drop_repeats(self) -> list[Thing]:
+        """Leave one box for each object. Returns them, best first."""
+        kept: list[Thing] = []
+        for thing in self.things:
+            if not any(map(thing.repeats, kept)):
+                kept.append(thing)
+        self.shares = {thing: self.shares[thing] for thing in kept}
+        return kept
+
     def check(
         self, check: Check, words: str, fits: Mapping[Thing, float], chance: float | None = None
     ) -> bool:
@@ -219,7 +228,7 @@ class Evaluator:
             fits = {thing: fit(thing) for thing in verdict.shares}
             placed = max(min(fits[thing], share) for thing, share in verdict.shares.items())
             # An anchor that turns up just where the words put it is likelier to be real.
-            odds = weakest.presence / max(1 - weakest.presence, 1e-6) * (1 + 2 * placed)
+            odds = weakest.presence / max(1 - weakest.presence, 1e-6) * (1 + 1.3 * placed)
             chance = min(placed, odds / (1 + odds))
             if relation.link is Role.NEAR:  # several may be near, but the nearest is meant
                 fits = {
@@ -253,7 +262,7 @@ class Evaluator:
             self._count(verdict, needed, Check.RANK, f"{needed} or more of them")
             if len(verdict.fitting) < needed:
                 return
-        peers = {thing: _sharpened(share) for thing, share in verdict.shares.items()}
+        peers = {thing: _sharpened(verdict.shares[thing]) for thing in verdict.drop_repeats()}
         if referent.is_plural:  # "the two left cups", or "the cups on the left": that half of them
             many = referent.count or (len(verdict.fitting) + 1) // 2
             ways = (replace(rank, index=index) for index in range(min(many, len(peers))))
@@ -272,13 +281,10 @@ class Evaluator:
 
     def _count(self, verdict: Verdict, needed: int, check: Check, words: str) -> None:
         """The chance of so many is that of the least likely of them."""
-        kept: list[Thing] = []
-        for thing in verdict.things:
-            if not any(map(thing.repeats, kept)):
-                kept.append(thing)
-        verdict.shares = {thing: verdict.shares[thing] for thing in kept}
-        least = _sharpened(verdict.shares[kept[needed - 1]]) if len(kept) >= needed else 0.05
-        chance = max(least, 0.0 if verdict.is_complete else 0.49)
+        kept = verdict.drop_repeats()
+        share = verdict.shares[kept[needed - 1]] if len(kept) >= needed else 0.05
+        # A faint one is too little to find, and too much to deny.
+        chance = max(_sharpened(share), min(2 * share, 0.49), 0.0 if verdict.is_complete else 0.49)
         verdict.check(check, words, dict.fromkeys(kept, 1.0), chance)
 
 

@@ -101,7 +101,9 @@ def ranked(rank: Rank, shares: Mapping[Thing, float], finder: Finder) -> np.ndar
         if not sides:
             return chances
         shares = dict(zip(things, np.sqrt(chances / max(chances.max(), 1e-9)), strict=True))
-    steps = np.mean([costs(place, things, eye) for place in sides or [reading_order(things)]], 0)
+    # Beside a direction, a size mostly describes: "the small girl on the left".
+    sides = [place for place in sides if place < Role.BIG] or sides or [reading_order(things)]
+    steps = np.mean([costs(place, things, eye) for place in sides], 0)
     return at_index(shares, steps, rank.index)
 
 

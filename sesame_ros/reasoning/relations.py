@@ -130,11 +130,13 @@ def _contact(thing: Thing, anchor: Thing) -> tuple[float, float]:
     wide, top = max(x1 - x0, y1 - y0, 4), round(y1 - 0.25 * (y1 - y0))
     beside = other[top : y1 + 1, max(x0 - wide, 0) : x0], other[top : y1 + 1, x1 : x1 + wide]
     shown = sum(bool(it.any()) for it in (*beside, other[y1 : y1 + wide, x0 : x1 + 1]))
-    hangs = min(around / 0.4, 1) * sigmoid(12 * (inside - 0.7))
-    can_ride = is_in_line and thing.box[1] < anchor.box[1] and thing.centre[1] < anchor.centre[1]
-    bears = min(1.5 * anchor.sides.prod() / thing.sides.prod(), 1) ** 2
-    rides = 0.9 * can_ride * bears * min(around / 0.12, 1) * min(inside / 0.2, 1)
-    return float(max(stands * bears, (0, 0.1, 0.25, 0.8)[shown] * inside)), float(max(hangs, rides))
+    # Within the anchor's outline and touching it: a picture on a wall, a dog on a bench, a rider.
+    outline = cv2.convexHull(np.argwhere(other)[:, ::-1].astype(np.int32))
+    within = float(cv2.fillConvexPoly(np.zeros(own.shape, np.uint8), outline, 1)[own].mean())
+    is_not_in_front = sigmoid(8 * (anchor.box[3] - thing.box[3]) / thing.sides[1] + 3)
+    bears = min(2 * anchor.sides.prod() / thing.sides.prod(), 1)
+    clings = min(within / 0.3, 1) * min(around / 0.1, 1) * is_not_in_front * is_in_line * bears
+    return float(max(stands * bears, (0, 0.1, 0.25, 0.8)[shown] * inside)), float(0.92 * clings)
 
 
 def _in_space(link: Role, thing: Thing, anchor: Thing) -> bool | None:

@@ -89,7 +89,7 @@ class Thing:
 
     def repeats(self, other: Thing) -> bool:
         """Whether, as things of one kind, the two are one: a part is no second thing."""
-        if self.is_remembered or not self.share_in(other):
+        if self.is_remembered or max(self.share_in(other), other.share_in(self)) < 0.5:
             return self is other
         return mask_containment(self.mask, other.mask) > 0.5
 

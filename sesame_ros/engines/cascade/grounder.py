@@ -19,7 +19,7 @@ from sesame_ros.language.expression import Expression
 from sesame_ros.models.matcher.evidence import MAX_WORDS
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer.clues import ClueFinder
-from sesame_ros.models.namer.layout import shared
+from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.encoders import RegionEncoders
@@ -118,10 +118,10 @@ class TrainedGrounder(Grounder):
 
 
 def _matches(boxes: torch.Tensor, fits: torch.Tensor) -> list[Match]:
-    """The best, then each other object that may fit."""
+    """The best, then each other that may fit. Boxes within boxes stay: masks tell those apart."""
     best, *others = fits.argsort(descending=True, stable=True).tolist()
-    kept, overlap = [best], shared(boxes)
+    kept, overlap = [best], box_iou(boxes, boxes)
     for index in others:
-        if fits[index] >= _WORTH_LISTING and overlap[index, kept].max() < 0.7:
+        if fits[index] >= _WORTH_LISTING and overlap[index, kept].max() < 0.6:
             kept.append(index)
     return [Match(boxes[index].tolist(), float(fits[index])) for index in kept]
