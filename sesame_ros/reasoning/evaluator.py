@@ -212,12 +212,15 @@ class Evaluator:
         def fit(thing: Thing) -> float:
             if relation.link is Role.BETWEEN:
                 fits = (
-                    min(relations.fit_between(thing, *pair), *(2 * shares[it] for it in pair))
+                    min(
+                        relations.fit_between(thing, *pair),
+                        *(_corroborated(shares[it]) for it in pair),
+                    )
                     for pair in product(marks[0], marks[-1])
                 )
             else:
                 fits = (
-                    min(relations.fit(relation.link, thing, it), 1.5 * shares[it])
+                    min(relations.fit(relation.link, thing, it), _corroborated(shares[it]))
                     for it in marks[0]
                 )
             return max(fits, default=0.0)
@@ -226,7 +229,9 @@ class Evaluator:
             fits, chance = dict.fromkeys(verdict.shares, 1.0), min(weakest.presence, 0.5)
         else:
             fits = {thing: fit(thing) for thing in verdict.shares}
-            placed = max(min(fits[thing], share) for thing, share in verdict.shares.items())
+            placed = max(
+                min(fits[thing], _corroborated(share)) for thing, share in verdict.shares.items()
+            )
             # An anchor that turns up just where the words put it is likelier to be real.
             odds = weakest.presence / max(1 - weakest.presence, 1e-6) * (1 + 1.3 * placed)
             chance = min(placed, odds / (1 + odds))
@@ -271,8 +276,7 @@ class Evaluator:
         else:
             fits = _winners(peers, ranks.ranked(rank, peers, self.finder))
         best = max(fits, key=fits.__getitem__)
-        # A doubtful thing that is the only one in that place is likelier to be real.
-        chance = min(0.35 + verdict.shares[best], 1.0)
+        chance = _corroborated(verdict.shares[best])
         if len(verdict.fitting) == 1 and not self.finder.reads_places:
             chance = min(chance, ranks.on_that_side(rank, best))
         candidates, verdict.shares = verdict.fitting, dict.fromkeys(verdict.shares, 1.0)
@@ -286,6 +290,11 @@ class Evaluator:
         # A faint one is too little to find, and too much to deny.
         chance = max(_sharpened(share), min(2 * share, 0.49), 0.0 if verdict.is_complete else 0.49)
         verdict.check(check, words, dict.fromkeys(kept, 1.0), chance)
+
+
+def _corroborated(share: float) -> float:
+    """A doubtful thing that is just where the words put one is likelier to be real."""
+    return min(0.35 + share, 1.0)
 
 
 def _sharpened(share: float) -> float:

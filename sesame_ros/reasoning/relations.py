@@ -136,7 +136,8 @@ def _contact(thing: Thing, anchor: Thing) -> tuple[float, float]:
     is_not_in_front = sigmoid(8 * (anchor.box[3] - thing.box[3]) / thing.sides[1] + 3)
     bears = min(2 * anchor.sides.prod() / thing.sides.prod(), 1)
     clings = min(within / 0.3, 1) * min(around / 0.1, 1) * is_not_in_front * is_in_line * bears
-    return float(max(stands * bears, (0, 0.1, 0.25, 0.8)[shown] * inside)), float(0.92 * clings)
+    stands *= min(max(bears, anchor.sides[0] / thing.sides[0]), 1)
+    return float(max(stands, (0, 0.1, 0.25, 0.8)[shown] * inside)), float(0.92 * clings)
 
 
 def _in_space(link: Role, thing: Thing, anchor: Thing) -> bool | None:
