@@ -19,9 +19,9 @@ from sesame_ros.language.expression import Expression
 from sesame_ros.models.matcher.evidence import MAX_WORDS
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer.clues import ClueFinder
-from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.namer.view import View
+from sesame_ros.models.regions.boxes import box_iou
 from sesame_ros.models.regions.encoders import RegionEncoders
 from sesame_ros.runtime.progress import Progress
 

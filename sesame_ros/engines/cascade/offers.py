@@ -17,7 +17,9 @@ from sesame_ros.runtime.progress import Progress
 MIN_INTENDED = 0.2
 MIN_RELATED = 0.86  # closeness of two nouns, when nothing else ties the query to the object
 MOST_KINDS = 40  # a name with more, such as "food", says too little
-_TOO_WIDE = frozenset("utensil drink snack dish cookware appliance device seat screen".split())
+_TOO_WIDE = frozenset(
+    "utensil animal pack drink snack dish cookware appliance device seat screen".split()
+)
 
 
 def is_telling(name: str, vocabulary: Vocabulary) -> bool:
