@@ -143,12 +143,13 @@ class Absence:
             for each in rivals
             if self._is_visible(each.box) or each.box.distance(box) < place.distance(box)
         ]
-        return self._is_left_over(found, rivals)
+        return self._is_left_over(found, rivals, self._has_left and not (at_home or just_now))
 
-    def _is_left_over(self, found: Outline, rivals: list[Lookalike]) -> bool:
+    def _is_left_over(self, found: Outline, rivals: list[Lookalike], has_moved: bool) -> bool:
         """Each thing that stood beside the object takes the nearest of today's lookalikes.
 
-        Of those that remain, the one that is nearest to the object's place is the object.
+        Of those that remain, the one that is nearest to the object's place is the object. But if it
+        `has_moved` out of sight and a twin has moved too, nothing tells which is which.
         """
         box, place = Window.of(found.mask), self._now(self._home)
         others = lookalikes(found, self.frame, least=_PROMISING)
@@ -159,6 +160,8 @@ class Absence:
             are_twins = min(rival.score, taken.score) >= _TWIN
             in_reach = are_twins or is_same_place(rival.box, taken.box)
             if in_reach and rival in rivals and taken in free:
+                if has_moved and not is_same_place(rival.box, taken.box):
+                    return False
                 rivals.remove(rival)
                 free.remove(taken)
         best = [each.box for each in free if each.score >= _COPY]

@@ -58,6 +58,12 @@ def test_a_twin_that_moves_to_its_place_is_not_it(sam2):
     assert follow(sam2, *(view(*each) for each in places)) == "TLL"
 
 
+@pytest.mark.parametrize(("back", "states"), [((190, 125), "TLLLL"), ((60, 250), "TLLTT")])
+def test_twins_that_both_left_are_told_apart_only_by_their_places(sam2, back, states):
+    places = (60, 250), (15, 295), (-60, 380), (-60, 380), back, back
+    assert follow(sam2, *(view(*each) for each in places)) == states
+
+
 def test_a_twin_elsewhere_in_the_room_is_not_it(sam2):
     pans = 0, 40, 100, 160, 220, 280, 340, 260, 180, 100, 0
     assert follow(sam2, *(view(50, 520, pan=pan) for pan in pans)) == "TLLLLLLLLT"
