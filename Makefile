@@ -40,6 +40,7 @@ lint: .venv/.packages
 	@echo "Installing PyTorch, ROS 2 and the other packages into .venv: several GB, and some minutes"
 	@$(PYTHON) -m venv .venv
 	@touch .venv/COLCON_IGNORE
+	@$(BIN)/pip install "pip>=23" $(QUIETLY)
 	@$(BIN)/pip install --no-compile -r requirements-dev.txt \
 		-e ".[train,labels,quantize,mcp,openai]" $(QUIETLY)
 	@$(BIN)/python -m compileall -qq -j 0 -x '/tests/' "$(SITE)" >> $@.log 2>&1 || true

@@ -31,6 +31,7 @@ class Seen:
     presence: float  # the probability that the expression is true of something in view
     matches: list[Match] = field(default_factory=list)  # the best, then all others that may fit
     doubt: str = ""  # a reason to answer UNCERTAIN whatever the presence
+    rightness: float = 1.0  # the chance that the best match is the thing itself, if it is there
 
 
 @dataclass

@@ -141,7 +141,7 @@ def instances_of(things: Sequence[Thing], verdict: Verdict, label: str) -> list[
         replace(
             thing.instance,
             label=thing.instance.label if label in _PRONOUNS else label,
-            score=verdict.presence * verdict.shares[thing],
+            score=verdict.presence * min(verdict.shares[thing], verdict.rightness),
         )
         for thing in things
     ]

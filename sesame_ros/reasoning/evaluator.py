@@ -114,6 +114,8 @@ class Evaluator:
     def wanted(self, referent: Referent) -> Verdict:
         """As `evaluate`, for a thing to hand over: not one that the person has turned down."""
         verdict = self.evaluate(referent)
+        if verdict.rightness < 0.5 <= verdict.presence:
+            verdict.doubt = verdict.doubt or "it is in view, but perhaps not where the mask is"
         others = {
             thing: float(not self.is_rejected(thing, referent.noun))
             * (not referent.is_other or not any(map(thing.is_same, self.meant)))
@@ -171,6 +173,11 @@ class Evaluator:
         verdict = Verdict(whole.presence, {}, whole.doubt, reasons=whole.reasons)
         verdict.weakest, verdict.anchor = Check.WHOLE, whole
         if whole.presence < 0.5 or not whole.shares:
+            if whole.weakest is Check.LOOKS and whole.presence >= _HOPELESS:
+                alone = self._first(referent.looks, False)  # from close up, the whole is cut off
+                if self.is_sure(alone):
+                    alone.doubt = f"a {referent.noun} is in view, but not clearly {referent.whole}"
+                    return replace(alone, presence=0.49, reasons=whole.reasons + alone.reasons)
             return verdict
         chances: dict[Thing, float] = {}
         for owner in whole.fitting[:_MOST_ANCHORS]:

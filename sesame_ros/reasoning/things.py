@@ -101,6 +101,7 @@ class Found:
     presence: float  # the chance that they are true of any
     shares: dict[Thing, float] = field(default_factory=dict)  # and then of each; the best has 1
     doubt: str = ""  # a reason to answer UNCERTAIN whatever the presence
+    rightness: float = 1.0  # the chance that the best is the thing itself, and not its neighbour
     is_complete: bool = True  # False if there may be more than it can list
     denial: str = ""  # a better way to say that there is none
 

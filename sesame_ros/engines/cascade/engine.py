@@ -138,7 +138,7 @@ class _CascadeFinder(Finder):
 
     def _found(self, seen: Seen) -> Found:
         shares = {self._thing(match.box): match.score for match in seen.matches}
-        return Found(seen.presence, shares, seen.doubt)
+        return Found(seen.presence, shares, seen.doubt, seen.rightness)
 
     def _thing(self, box: Box) -> Thing:
         def draw() -> Instance:

@@ -73,15 +73,18 @@ class TrainedGrounder(Grounder):
     def _see(self, view: View, wanted: Expression, progress: Progress) -> Seen:
         named = self.nouns.find(view, wanted.thing, progress) if wanted.thing else None
         if named and wanted.says_only_the_noun:
-            counted = self.nouns.count(named, progress)
-            return Seen(named.presence, _matches(counted.boxes, self.nouns.instances(counted)))
+            return self._all_of(self.nouns.count(named, progress), named.presence)
         return self._described(view, wanted, named, progress)
+
+    def _all_of(self, named: NounRegions, presence: float) -> Seen:
+        matches = _matches(named.boxes, self.nouns.instances(named))
+        return Seen(presence, matches, rightness=float(named.rightness.max()))
 
     def _described(
         self, view: View, wanted: Expression, named: NounRegions | None, progress: Progress
     ) -> Seen:
         if named and (wanted.says_only_the_noun or named.presence < _HOPELESS):
-            return Seen(named.presence, _matches(named.boxes, self.nouns.instances(named)))
+            return self._all_of(named, named.presence)
         described = self.describer.describe(view, wanted, named, progress)
         choice, holds, fit = (
             self.scorers[name].judge(described.clues) for name in ("choice", "rest", "fit")
@@ -96,7 +99,9 @@ class TrainedGrounder(Grounder):
         if not named:
             fits = fits.where((choice - choice[best]).exp() >= _RIVAL_CHOICE, 0)
         fits = fits.clamp(max=0.99).index_fill(0, torch.tensor(best), 1.0)
-        return Seen(presence * min(most, float(holds[best])), _matches(described.boxes, fits))
+        presence *= min(most, float(holds[best]))
+        rightness = float(named.rightness.max()) if named else 1.0
+        return Seen(presence, _matches(described.boxes, fits), rightness=rightness)
 
     def prepare(self, scene: Scene, progress: Progress) -> None:
         self.nouns.view(scene, progress)
