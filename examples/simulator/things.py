@@ -105,11 +105,12 @@ def shapes() -> dict[str, Thing]:
         _block((0.09, 0.04, 0.052), (0.01, -0.07, 0)),
     ]
     spoon = [_block((0.13, 0.012, 0.005)), _ball(0.02) * (1.4, 1, 0.25) + (0.085, 0, 0.002)]
+    screwdriver = [_block((0.1, 0.026, 0.026)), _block((0.1, 0.006, 0.006), (0.1, 0, 0))]
     things = [
         Thing("banana", banana, 0.12, (brown, *[yellow] * 8, brown)),
         Thing("apple", [stalk, _ball(0.036)], 0.15, (brown, red)),
         Thing("orange", [_ball(0.031)], 0.12, ("1 0.5 0.05",)),
-        Thing("plate", _vessel(0.09, 0.125, 0.02, 32), 0.3, ("0.93 0.93 0.95",)),
+        Thing("plate", _vessel(0.09, 0.125, 0.02, 32), 0.3, ("0.78 0.79 0.82",)),
         Thing("bowl", _vessel(0.045, 0.085, 0.06, 24), 0.18, ("0.2 0.4 0.75",)),
         Thing("mug", [*handle, *_vessel(0.043, 0.045, 0.09)], 0.2, ("0.15 0.5 0.3",)),
         Thing("cup", _vessel(0.024, 0.034, 0.08), 0.04, ("0.8 0.3 0.5",)),
@@ -119,6 +120,7 @@ def shapes() -> dict[str, Thing]:
         Thing("block", [_block((0.03, 0.03, 0.03))], 0.02, ("0.2 0.3 0.8",)),
         Thing("sponge", [_block((0.11, 0.07, 0.025))], 0.02, (yellow,)),
         Thing("drill", drill, 0.8, (grey, "0.9 0.4 0.05", grey)),
+        Thing("screwdriver", screwdriver, 0.09, (red, "0.7 0.7 0.7")),
         Thing("spoon", spoon, 0.03),
     ]
     return {thing.name: thing for thing in things}

@@ -21,6 +21,7 @@ from sesame_ros.cli import (
     memory,
     merge,
     node,
+    pick,
     search,
     teach,
     track,
@@ -32,6 +33,7 @@ from sesame_ros.errors import SesameError
 COMMANDS = {
     "ask": ask,
     "chat": chat,
+    "pick": pick,
     "search": search,
     "track": track,
     "teach": teach,

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from sesame_ros.picking.body import Body, filled
 from sesame_ros.picking.gripper import Grasp, Gripper
+from sesame_ros.picking.grips import part_by_shape
 from sesame_ros.picking.pinches import find_pinches
 from sesame_ros.vision.level import LevelView
 
 MOST_GRASPS = 10
 _GOOD_ENOUGH = 0.3  # a score with which no further tilt is tried
 _WORST = 0.02
+_OFF_THE_HANDLE = 0.55  # of the score, if it has one
 _FLARED = 15  # degrees
 _EACH_WAY = 12  # candidates kept of each rotation
 _DISTINCT, _DISTINCT_TURN = 0.015, np.cos(np.radians(20))
@@ -35,7 +38,8 @@ def find_grasps(
     away = body.centre - view.eye
     flare = np.degrees(body.rim.flare) if body.rim else 0.0
     grasps: list[Grasp] = []
-    solid = body
+    solid, handle = body, part_by_shape(body, "handle") if part is None else None
+    handle = None if handle is None else cKDTree(handle[:, :2])
     for preference, rotations in _rotations(np.arctan2(away[1], away[0]), flare):
         if any(grasp.score > _GOOD_ENOUGH * preference for grasp in grasps):
             break
@@ -47,6 +51,9 @@ def find_grasps(
             poses = np.tile(np.eye(4), (len(best), 1, 1))
             poses[:, :3, :3], poses[:, :3, 3] = rotation, pinches.positions[best]
             scores = preference * pinches.scores[best] * _seen_clear(view, gripper, poses)
+            if handle is not None and len(best):
+                is_on_it = handle.query(poses[:, :2, 3])[0] < gripper.finger_width / 3
+                scores *= np.where(is_on_it, 1, _OFF_THE_HANDLE)
             grasps += map(Grasp, poses, pinches.widths[best].tolist(), scores.tolist())
     if chosen := _distinct([grasp for grasp in grasps if grasp.score > _WORST]):
         return chosen

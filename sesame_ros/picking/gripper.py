@@ -36,6 +36,11 @@ class Gripper:
                     f"the gripper's {size.name} must be from 0.001 to {_LONGEST} m, not {metres:g}"
                 )
 
+    @classmethod
+    def of(cls, named: object) -> Gripper:
+        """From flags or parameters, which are called gripper_opening and so on."""
+        return cls(**{size.name: getattr(named, f"gripper_{size.name}") for size in fields(cls)})
+
     def fingers(self) -> np.ndarray:
         """(2, n, 3) points within each open finger, in a grasp's frame."""
         middle = (self.opening + self.finger_thickness) / 2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +12,8 @@ from sesame_ros.answer import Instance
 from sesame_ros.picking.body import Body, find_body
 from sesame_ros.picking.grasps import NoGrasp, find_grasps
 from sesame_ros.picking.gripper import Grasp, Gripper
-from sesame_ros.picking.obstacles import Obstacle, find_obstacles, find_support_box
+from sesame_ros.picking.grips import part_by_shape
+from sesame_ros.picking.obstacles import Obstacle, ObstacleNames, find_obstacles, find_support_box
 from sesame_ros.picking.places import find_places
 from sesame_ros.vision.depth import Depth
 from sesame_ros.vision.free_space import RELATIONS, find_surfaces
@@ -25,6 +27,14 @@ _HAND_ROOM = 0.05  # metres kept free over a placed object
 class Destination:
     relation: str  # "on", "in", "near", "left", "right", "front" or "behind"
     anchor: Instance
+
+
+@dataclass(frozen=True)
+class Grip:
+    """The part by which the object must be held."""
+
+    name: str  # "handle"
+    look: Callable[[], np.ndarray | None] = lambda: None  # for its mask, if the shape does not tell
 
 
 @dataclass
@@ -73,13 +83,13 @@ def plan_pick(
     depth: Depth,
     thing: Instance,
     gripper: Gripper,
-    part: np.ndarray | None = None,
+    grip: Grip | None = None,
     destination: Destination | None = None,
 ) -> Plan:
-    """`thing` has been located in that depth. `part` masks where it must be held."""
+    """`thing` has been located in that depth."""
     if not thing.box3d:
         return without_geometry("too little of it has depth")
-    mask = thing.mask if part is None else thing.mask | part
+    mask = thing.mask
     if not (ground := ground_under(depth, mask)):
         return without_geometry("neither a transform nor a surface under it tells which way is up")
     view = LevelView(depth, ground[0])
@@ -88,7 +98,7 @@ def plan_pick(
 
     plan = Plan(support=find_support_box(view, body) if ground[1] else None)
     try:
-        plan.grasps = find_grasps(view, body, gripper, _part_points(view, body, part))
+        plan.grasps = find_grasps(view, body, gripper, grip and _part_points(view, body, grip))
     except NoGrasp as reason:
         plan.why_no_grasps = str(reason)
     box = view.from_camera @ pose_of(thing.box3d.centre, thing.box3d.orientation)
@@ -111,6 +121,8 @@ def plan_pick(
     plan.obstacles = find_obstacles(view, body, mask, spots, keep_out)
     if destination:
         plan.obstacles = _labelled(view, plan.obstacles, destination.anchor)
+    plan.obstacles = ObstacleNames("obstacle").name(plan.obstacles)
+    plan.support = plan.support and replace(plan.support, id="support")
     return plan.moved(view.to_camera)
 
 
@@ -118,12 +130,12 @@ def without_geometry(reason: str) -> Plan:
     return Plan(why_no_grasps=reason, why_no_places=reason)
 
 
-def _part_points(view: LevelView, body: Body, part: np.ndarray | None) -> np.ndarray | None:
-    if part is None:
-        return None
-    points = body.seen[view.under(body.seen, view.fitted(part)).astype(bool)]
-    if len(points) < 5:
-        raise NoGrasp("too little of that part has depth")
+def _part_points(view: LevelView, body: Body, grip: Grip) -> np.ndarray:
+    points = part_by_shape(body, grip.name)
+    if points is None and (mask := grip.look()) is not None:
+        points = body.seen[view.under(body.seen, view.fitted(mask)).astype(bool)]
+    if points is None or len(points) < 5:
+        raise NoGrasp(f"I do not see its {grip.name}")
     return points
 
 

@@ -29,16 +29,19 @@ def find_rim(view: LevelView, grid: Grid, mask: np.ndarray, points: np.ndarray) 
     offsets = points[:, :2] - grid.centres(whole).mean(0)
     sectors = (np.arctan2(*offsets.T) // (np.pi / 6)).astype(int)
     height = np.median([np.percentile(points[sectors == it, 2], 98) for it in np.unique(sectors)])
-    ring = points[points[:, 2] > height - view.noise_at(points[0])]
+    noise = view.noise_at(points[0])
+    ring = points[points[:, 2] > height - noise]
     inside = grid.hull(ring)
     inset = grid.distances(~inside)
     from_ring = grid.distances(grid.covered(ring))[inside & (inset < 1.5 * grid.cell)]
     if inside.sum() < 0.6 * whole.sum() or (from_ring < 3 * grid.cell).mean() < 0.6:
         return None
-    middle = grid.centres(inset > 0.4 * inset.max())
+    middle = grid.centres(inset > 0.3 * inset.max())
     probes = np.column_stack([middle, np.full(len(middle), height - _SHALLOWEST)])
-    is_open = (view.behind(probes) < 0) & view.under(probes, mask).astype(bool)
-    if is_open.mean() < 0.25:
+    is_free, is_own = view.behind(probes) < 0, view.under(probes, mask).astype(bool)
+    # Between the limbs of a drill one sees the table, which no vessel's floor lets through.
+    sees_ground = is_free & ~is_own & (view.under(probes, view.points[..., 2]) < noise)
+    if (is_free & is_own).mean() < 0.25 or sees_ground.mean() > 0.1:
         return None
     depths, insets = height - points[:, 2], inset[grid.cells(points)]
     upper, lower = (insets[np.abs(depths - depth) < 0.004] for depth in (0.006, 0.026))
