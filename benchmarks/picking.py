@@ -1,6 +1,6 @@
 """Words to a lifted and placed object, in a closed loop over seeded MuJoCo scenes.
 
-    python benchmarks/picking.py --objects YCB_FOLDER --out picking.jsonl
+    python benchmarks/picking.py --scans YCB_FOLDER --out picking.jsonl
 
 The model gets what `sesame pick` gets: a picture, noisy depth and the lens, with no gravity. Each
 scene has one true request and one for a thing that is not in it. A run carries on from `--out`.
@@ -162,15 +162,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--objects", type=Path, help="scanned YCB objects; default: simple shapes")
+    parser.add_argument("--scans", type=Path, help="scanned YCB objects; default: simple shapes")
     parser.add_argument("--scenes", type=positive, default=120)
     parser.add_argument("--true-masks", action="store_true", help="measure the geometry alone")
     parser.add_argument("--out", type=Path, required=True, help="a line of JSON for each scene")
     add_model_flags(parser)
     args = parser.parse_args()
-    things = scanned(args.objects) if args.objects else shapes()
+    things = scanned(args.scans) if args.scans else shapes()
     if not {"plate", "bowl"} <= things.keys():
-        parser.error(f"{args.objects} has no plate.xml and bowl.xml")
+        parser.error(f"{args.scans} has no plate.xml and bowl.xml")
     engine = None if args.true_masks else load(model_options(args))
     with args.out.open("a+") as out:
         out.seek(0)

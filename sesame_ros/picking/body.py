@@ -48,7 +48,9 @@ def find_body(view: LevelView, mask: np.ndarray) -> Body | None:
     else:
         seen = np.vstack([seen, _unread(view, mask, own)])
     seen = thinned(seen, _SPACING)
-    points = np.vstack([seen, _hidden_back(view, seen)])
+    grid = Grid.over(seen, 0.06, max(0.004, np.ptp(seen, axis=0).max() / 200))
+    rim = find_rim(view, grid, mask, seen)
+    points = seen if rim else np.vstack([seen, _hidden_back(view, seen)])
 
     low, high = points.min(0) - _NEAR, points.max(0) + _NEAR
     around = view.solid & ~own & (view.points[..., 2] > noise)
@@ -63,8 +65,6 @@ def find_body(view: LevelView, mask: np.ndarray) -> Body | None:
     few = thinned(apart, 0.008)
     rays = (few - view.eye) / np.linalg.norm(few - view.eye, axis=1, keepdims=True)
     shadows = np.vstack([few + 0.012 * rays, few + 0.024 * rays])
-    grid = Grid.over(points, 0.02, max(0.004, np.ptp(points, axis=0).max() / 200))
-    rim = find_rim(view, grid, mask, seen)
     inner = grown(mask, -3)
     is_thin = rim or np.count_nonzero(inner) < 0.6 * np.count_nonzero(mask)
     return Body(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -12,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from sesame_ros.picking.body import Body, filled
 from sesame_ros.picking.gripper import Grasp, Gripper
 from sesame_ros.picking.grips import part_by_shape
-from sesame_ros.picking.pinches import find_pinches
+from sesame_ros.picking.pinches import Pinches, find_pinches, find_scoop
 from sesame_ros.vision.level import LevelView
 
 MOST_GRASPS = 10
@@ -23,6 +24,8 @@ _FLARED = 15  # degrees
 _EACH_WAY = 12  # candidates kept of each rotation
 _DISTINCT, _DISTINCT_TURN = 0.015, np.cos(np.radians(20))
 _LARGEST = 1.0  # metres across
+_SHALLOW = 0.04  # metres: a vessel with a lower rim is a plate
+Find = Callable[[Body, np.ndarray | None, Gripper, np.ndarray], Pinches]
 
 
 class NoGrasp(Exception):
@@ -35,30 +38,26 @@ def find_grasps(
     """Best first, in the view's frame, and never empty. `part` (n, 3) is where to take hold."""
     if np.ptp(body.points if part is None else part, axis=0).max() > _LARGEST:
         raise NoGrasp(f"it is over {_LARGEST:g} m across")
-    away = body.centre - view.eye
-    flare = np.degrees(body.rim.flare) if body.rim else 0.0
+    handle = part_by_shape(body, "handle") if part is None else None
+    near_handle = None if handle is None else cKDTree(handle[:, :2])
     grasps: list[Grasp] = []
-    solid, handle = body, part_by_shape(body, "handle") if part is None else None
-    handle = None if handle is None else cKDTree(handle[:, :2])
-    for preference, rotations in _rotations(np.arctan2(away[1], away[0]), flare):
+    for preference, find, shape, rotations in _ways(view, body):
         if any(grasp.score > _GOOD_ENOUGH * preference for grasp in grasps):
             break
-        if rotations[0, 2, 2] > -0.99 and solid is body and not flare > _FLARED:
-            solid = filled(view, body)
         for rotation in rotations:
-            pinches = find_pinches(solid, part, gripper, rotation)
+            pinches = find(shape(), part, gripper, rotation)
             best = np.argsort(-pinches.scores)[:_EACH_WAY]
             poses = np.tile(np.eye(4), (len(best), 1, 1))
             poses[:, :3, :3], poses[:, :3, 3] = rotation, pinches.positions[best]
             scores = preference * pinches.scores[best] * _seen_clear(view, gripper, poses)
-            if handle is not None and len(best):
-                is_on_it = handle.query(poses[:, :2, 3])[0] < gripper.finger_width / 3
+            if near_handle is not None and len(best):
+                is_on_it = near_handle.query(poses[:, :2, 3])[0] < gripper.finger_width / 3
                 scores *= np.where(is_on_it, 1, _OFF_THE_HANDLE)
             grasps += map(Grasp, poses, pinches.widths[best].tolist(), scores.tolist())
     if chosen := _distinct([grasp for grasp in grasps if grasp.score > _WORST]):
         return chosen
     alone = replace(body, others=body.others[:0], fringe=body.fringe[:0])
-    from_above = next(_rotations(0.0, 0.0))[1][::2]
+    from_above = _tilted("Y", 0, np.arange(0, 180, 20))
     if any(
         find_pinches(alone, part, gripper, each).scores.max(initial=0) > _WORST
         for each in from_above
@@ -67,19 +66,28 @@ def find_grasps(
     raise NoGrasp(f"it is too wide for a gripper that opens {1000 * gripper.opening:g} mm")
 
 
-def _rotations(away: float, flare: float) -> Iterator[tuple[float, np.ndarray]]:
-    """Groups of (n, 3, 3), each with how much it is liked. `away` is the camera's heading."""
+def _ways(
+    view: LevelView, body: Body
+) -> Iterator[tuple[float, Find, Callable[[], Body], np.ndarray]]:
+    """Groups of the gripper's rotations, each with how much it is liked and how it is searched."""
+    ahead = np.degrees(np.arctan2(*(body.centre - view.eye)[1::-1]))
+    round_about = ahead + np.arange(0, 360, 30)
+    solid = cache(lambda: filled(view, body))
+    if (rim := body.rim) and rim.height - body.bottom < _SHALLOW:
+        yield 1.0, find_scoop, lambda: body, _tilted("X", 25, round_about)
+    yield 1.0, find_pinches, lambda: body, _tilted("Y", 0, ahead + np.arange(-90, 90, 10))
+    if rim and (flare := np.degrees(rim.flare)) > _FLARED:
+        # Along a bowl's wall, so that it does not tip as the fingers close.
+        yield 1.0, find_pinches, lambda: body, _tilted("X", min(flare, 30), round_about)
+    yield 0.7, find_pinches, solid, _tilted("Y", -30, round_about)  # past a tall neighbour
+    # From the side. The far one is hidden, and the robot is on the near one.
+    yield 0.6, find_pinches, solid, _tilted("Y", -70, ahead + np.arange(-60, 61, 15))
 
-    def tilted(axis: str, tilt: float, headings: np.ndarray) -> np.ndarray:
-        turns = [(np.degrees(away) + heading, tilt) for heading in headings]
-        return Rotation.from_euler(f"Z{axis}", turns, degrees=True).as_matrix() * (1, -1, -1)
 
-    yield 1.0, tilted("Y", 0, np.arange(-90, 90, 10))
-    if flare > _FLARED:  # along a bowl's wall, so that it does not tip as the fingers close
-        yield 1.0, tilted("X", min(flare, 30), np.arange(0, 360, 30))
-    yield 0.7, tilted("Y", -30, np.arange(0, 360, 30))  # past a tall neighbour
-    # The far side is hidden, and the robot is on the near one.
-    yield 0.6, tilted("Y", -70, np.arange(-60, 61, 15))
+def _tilted(axis: str, tilt: float, headings: np.ndarray) -> np.ndarray:
+    """(n, 3, 3): pointing down, but for a tilt about the gripper's own axis. In degrees."""
+    turns = [(heading, tilt) for heading in headings]
+    return Rotation.from_euler(f"Z{axis}", turns, degrees=True).as_matrix() * (1, -1, -1)
 
 
 def _seen_clear(view: LevelView, gripper: Gripper, poses: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def _handle(body: Body) -> np.ndarray | None:
     flat = points[:, :2] - points[:, :2].mean(0)
     across, along = (flat @ np.linalg.eigh(flat.T @ flat)[1]).T
     grid = Grid.over(body.points, 0.03, max(0.002, np.ptp(along) / 200))
-    heights = grid.heights(body.points, 2 * body.gaps)
+    heights = grid.heights(points, 2 * body.gaps)
     is_lying = points[:, 2].max() - body.bottom < np.ptp(along) / 2
     if is_lying and np.ptp(along) > _SLENDER * np.ptp(across) and not body.rim:
         return _handle_of_a_tool(along, across, points[:, 2] - body.bottom)

@@ -53,7 +53,7 @@ def plan_for(
             Grip(answer.grip, partial(_find_part, engine, scene, answer, roll, progress))
             if answer.grip
             else None,
-            anchor and Destination(answer.relation, anchor),
+            anchor and Destination(str(answer.relation), anchor),
         ).moved(roll.pose(np.eye(4)))
     if len(answer.instances) > 1:
         answer.warnings.append("a pick takes one object: these grasps are for the first")

@@ -23,6 +23,7 @@ _ROOMY = 0.012  # a gap to a neighbour beyond which more is no better
 _OFF_CENTRE = np.array([0, -0.007, 0.007, -0.014, 0.014, -0.022, 0.022])
 _STEEPEST_WEDGE = 0.6  # sides that both lean in by this slope squeeze out of the fingers
 _MOST_FAULTS = 4.0
+_SCOOP, _RIM_WIDTH = 0.45, 0.006  # its best score; and a plate's thickness, which is not seen
 _JUDGED = 100  # candidates whose contacts are looked at
 
 
@@ -33,6 +34,10 @@ class Pinches:
     positions: np.ndarray  # (n, 3)
     widths: np.ndarray
     scores: np.ndarray
+
+    @classmethod
+    def none(cls) -> Pinches:
+        return cls(np.empty((0, 3)), np.empty(0), np.empty(0))
 
 
 def find_pinches(
@@ -50,7 +55,7 @@ def find_pinches(
     is_alone = (before[:, None] < columns - half) & (after[:, None] > columns + half)
     span, shift = np.nonzero((slacks >= _LEAST_SLACK) & is_alone)
     if not len(span):
-        return Pinches(np.empty((0, 3)), np.empty(0), np.empty(0))
+        return Pinches.none()
     row, tip, left, right, column = (
         row[span],
         tip[span],
@@ -70,6 +75,28 @@ def find_pinches(
     positions = maps.in_level_frame(row, column, tip + TIP)
     is_good = scores > 0
     return Pinches(positions[is_good], ((right - left + 1) * _CELL)[is_good], scores[is_good])
+
+
+def find_scoop(
+    body: Body, part: np.ndarray | None, gripper: Gripper, rotation: np.ndarray
+) -> Pinches:
+    """For a plate: the gripper leans outwards, and its lower finger slides in under the rim."""
+    assert body.rim
+    approach, closing = rotation[:, 2], rotation[:, 1] * -np.sign(rotation[2, 1])
+    outwards = closing[:2] / np.linalg.norm(closing[:2])
+    offsets = body.seen[:, :2] - body.rim.centre
+    is_in_line = np.abs(offsets @ [-outwards[1], outwards[0]]) < gripper.finger_width / 2
+    radius = np.percentile(offsets[is_in_line] @ outwards, 99.5) if is_in_line.any() else 0.0
+    edge = body.rim.centre + radius * outwards
+    drop = -closing[2] * (gripper.opening / 2 + gripper.finger_thickness + 2 * _CELL)
+    tips = np.append(edge - gripper.opening / 3.5 * outwards, body.bottom + _OVER_GROUND + drop)
+    at_the_edge = tips[2] + gripper.opening / 3.5 * closing[2] / np.linalg.norm(closing[:2])
+    is_wanted = part is None or np.linalg.norm(part[:, :2] - edge, axis=1).min() < 0.01
+    if radius < gripper.opening / 2 or at_the_edge > body.rim.height - _CELL or not is_wanted:
+        return Pinches.none()
+    maps = _Maps(body, None, gripper, rotation)
+    score = _SCOOP * maps.clearance(*maps.cell_of(tips))
+    return Pinches((tips - TIP * approach)[None], np.array([_RIM_WIDTH]), score)
 
 
 class _Maps:
@@ -236,6 +263,10 @@ class _Maps:
         faults += (leans.mean(0) / 0.45) ** 2
         holds &= (faults < _MOST_FAULTS) | bool(self._rim)
         return holds * (count / len(across)) / (1 + faults)
+
+    def cell_of(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = point[None] @ self._axes
+        return *self._grid.cells(own), own[:, 2]
 
     def in_level_frame(self, row: np.ndarray, column: np.ndarray, height: np.ndarray) -> np.ndarray:
         place = np.column_stack([row, column]) * _CELL + self._grid.corner
