@@ -4,6 +4,7 @@ import gc
 import hashlib
 import os
 import runpy
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
@@ -134,3 +135,11 @@ def trained(shapes_data, tiny_lmms, tiny_sam, tmp_path_factory):
     recipe = tiny.recipe(out.parent, tiny_lmms["llava"], tiny_sam, steps=200)
     assert sesame("train", recipe, "--data", shapes_data, "--out", out, "--device", "cpu") == 0
     return out
+
+
+@pytest.fixture(scope="session")
+def osmesa():
+    """The library that the simulator draws with."""
+    if not find_library("OSMesa"):
+        stop = pytest.fail if os.environ.get("SESAME_REQUIRE_SHARED") == "1" else pytest.skip
+        stop("the simulator needs OSMesa: apt-get install libosmesa6")

@@ -113,16 +113,28 @@ def _unread(view: LevelView, mask: np.ndarray, own: np.ndarray) -> np.ndarray:
 
 
 def filled(view: LevelView, body: Body) -> Body:
-    """With the walls that are hidden under its top, which a gripper meets if it is tilted."""
-    grid = Grid.over(body.points, 0.03, max(0.004, np.ptp(body.points, axis=0).max() / 60))
-    heights = grid.heights(body.points, 0.02)
-    levels = np.arange(body.bottom + grid.cell, body.points[:, 2].max(), grid.cell)
-    is_in = heights[..., None] > levels
+    """With the walls that are hidden under each top, which a gripper meets if it is tilted."""
+    own, spacing = _walls(view, body.points, body.bottom)
+    others = _walls(view, body.others, 0.0)[0] if len(body.others) else body.others
+    return replace(
+        body,
+        points=np.vstack([body.points, own]),
+        others=np.vstack([body.others, others[cKDTree(body.points).query(others)[0] > 0.015]]),
+        gaps=max(body.gaps, 2 * spacing),
+    )
+
+
+def _walls(view: LevelView, tops: np.ndarray, bottom: float) -> tuple[np.ndarray, float]:
+    """The skin of all that lies under the points and is not seen to be free; and its spacing."""
+    grid = Grid.over(tops, 0.03, max(0.004, np.ptp(tops, axis=0).max() / 50))
+    levels = np.arange(bottom + grid.cell, tops[:, 2].max(), grid.cell)
+    is_in = grid.heights(tops, 0.02)[..., None] > levels
     x, y, z = np.nonzero(is_in)
     cubes = np.column_stack([np.column_stack([x, y]) * grid.cell + grid.corner, levels[z]])
-    is_in[x, y, z] = ~(view.behind(cubes) < -grid.cell)
-    shell = cubes[(is_in & ~binary_erosion(is_in))[x, y, z]]
-    return replace(body, points=np.vstack([body.points, shell]), gaps=max(body.gaps, 2 * grid.cell))
+    if len(cubes):
+        is_in[x, y, z] = ~(view.behind(cubes) < -grid.cell)
+        cubes = cubes[(is_in & ~binary_erosion(is_in))[x, y, z]]
+    return cubes, grid.cell
 
 
 def _flat_thing(view: LevelView, mask: np.ndarray, own: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ _OFF_CENTRE = np.array([0, -0.007, 0.007, -0.014, 0.014, -0.022, 0.022])
 _STEEPEST_WEDGE = 0.6  # sides that both lean in by this slope squeeze out of the fingers
 _MOST_FAULTS = 4.0
 _SCOOP, _RIM_WIDTH = 0.45, 0.006  # its best score; and a plate's thickness, which is not seen
+_SCOOP_INSET = 0.35  # of the opening: how far within the rim the fingers close
 _JUDGED = 100  # candidates whose contacts are looked at
 
 
@@ -71,10 +72,13 @@ def find_pinches(
     best = best[np.sort(np.unique(span[best], return_index=True)[1])]  # one of each span
     best = best[: min(_JUDGED, np.count_nonzero(scores[best]))]
     row, column, tip, left, right = (each[best] for each in (row, column, tip, left, right))
-    scores = scores[best] * maps.contacts(row, tip, left, right)
+    if not len(best):
+        return Pinches.none()
+    qualities, widths = maps.contacts(row, tip, left, right)
+    scores = scores[best] * qualities
     positions = maps.in_level_frame(row, column, tip + TIP)
     is_good = scores > 0
-    return Pinches(positions[is_good], ((right - left + 1) * _CELL)[is_good], scores[is_good])
+    return Pinches(positions[is_good], widths[is_good], scores[is_good])
 
 
 def find_scoop(
@@ -88,9 +92,10 @@ def find_scoop(
     is_in_line = np.abs(offsets @ [-outwards[1], outwards[0]]) < gripper.finger_width / 2
     radius = np.percentile(offsets[is_in_line] @ outwards, 99.5) if is_in_line.any() else 0.0
     edge = body.rim.centre + radius * outwards
+    inset = _SCOOP_INSET * gripper.opening
     drop = -closing[2] * (gripper.opening / 2 + gripper.finger_thickness + 2 * _CELL)
-    tips = np.append(edge - gripper.opening / 3.5 * outwards, body.bottom + _OVER_GROUND + drop)
-    at_the_edge = tips[2] + gripper.opening / 3.5 * closing[2] / np.linalg.norm(closing[:2])
+    tips = np.append(edge - inset * outwards, body.bottom + _OVER_GROUND + drop)
+    at_the_edge = tips[2] + inset * closing[2] / np.linalg.norm(closing[:2])
     is_wanted = part is None or np.linalg.norm(part[:, :2] - edge, axis=1).min() < 0.01
     if radius < gripper.opening / 2 or at_the_edge > body.rim.height - _CELL or not is_wanted:
         return Pinches.none()
@@ -217,10 +222,8 @@ class _Maps:
 
     def contacts(
         self, row: np.ndarray, tip: np.ndarray, left: np.ndarray, right: np.ndarray
-    ) -> np.ndarray:
-        """Up to 1, where both pads meet faces that are parallel to them. 0 where it would slip."""
-        if not len(row):
-            return np.empty(0)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Up to 1 where both pads meet parallel faces, and 0 where it would slip; and the widths."""
         half = round(self._gripper.finger_width / 2 / _CELL) + 1
         across = np.arange(-half, half + 1)
         along = np.arange((right - left).max() + 5) - 2
@@ -262,7 +265,8 @@ class _Maps:
         faults = (wedge / 0.25) ** 2 + (skew / 0.25) ** 2 + (unevenness / 0.005) ** 2
         faults += (leans.mean(0) / 0.45) ** 2
         holds &= (faults < _MOST_FAULTS) | bool(self._rim)
-        return holds * (count / len(across)) / (1 + faults)
+        cells = right - left - (inset.sum(0) * is_there).sum(1) / count  # noise widens the span
+        return holds * (count / len(across)) / (1 + faults), cells.clip(1) * _CELL
 
     def cell_of(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         own = point[None] @ self._axes
