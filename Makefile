@@ -13,13 +13,19 @@ QUICK_TESTS := $(wildcard $(addprefix tests/,language reasoning conversation vis
 	engines/test_presets.py training/test_recipes.py package/test_install.py))
 MODEL_LISTS := $(wildcard sesame_ros/presets/*) sesame_ros/runtime/revisions.py
 
-.PHONY: setup demo test quick lint
+.PHONY: setup demo sim test quick lint
 
 setup: .venv/.messages $(patsubst tests/%,.venv/.%,$(wildcard tests/*_msgs)) .venv/.models
 
 demo: .venv/.messages .venv/.tf2_msgs .venv/.small
 	@echo "Starting the node"
 	@$(BIN)/python examples/demo.py
+
+sim: .venv/.messages .venv/.tf2_msgs .venv/.small
+	@$(BIN)/python -c "import ctypes.util as c, sys; sys.exit(0 if c.find_library('OSMesa') else \
+		'The simulator draws with OSMesa: sudo apt-get install libosmesa6')"
+	@echo "Starting the node and the simulator"
+	@$(BIN)/python examples/sim.py
 
 test: setup lint
 	$(PYTEST)
@@ -42,7 +48,7 @@ lint: .venv/.packages
 	@touch .venv/COLCON_IGNORE
 	@$(BIN)/pip install "pip>=23" $(QUIETLY)
 	@$(BIN)/pip install --no-compile -r requirements-dev.txt \
-		-e ".[train,labels,quantize,mcp,openai]" $(QUIETLY)
+		-e ".[train,labels,quantize,mcp,openai,sim]" $(QUIETLY)
 	@$(BIN)/python -m compileall -qq -j 0 -x '/tests/' "$(SITE)" >> $@.log 2>&1 || true
 	@touch $@
 

@@ -8,3 +8,5 @@
     step_degrees: 20.0
     autostart: true
     memory_file: ""
+    reach: 0.7
+    costmap_topic: global_costmap/costmap

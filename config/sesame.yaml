@@ -34,3 +34,13 @@
     max_waiting: 16
     max_characters: 2000
     max_megapixels: 64.0
+
+    # For ~/pick. These too may change while the node runs. Sizes are in metres.
+    collision_objects: true
+    gripper_opening: 0.085
+    gripper_finger_width: 0.02
+    gripper_finger_thickness: 0.01
+    gripper_finger_length: 0.06
+    gripper_palm_length: 0.11
+    gripper_palm_width: 0.04
+    gripper_approach: 0.15

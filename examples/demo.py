@@ -5,6 +5,8 @@ import random
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -47,19 +49,26 @@ def ask_all(client: SesameClient) -> bool:
     return all(answer.outcome is not Outcome.ERROR for answer in answers)
 
 
-def main() -> int:
+@contextmanager
+def running_node(overlays: bool = False) -> Iterator[SesameClient]:
+    """A node with the small model, and a client of it."""
     # Stay off the network, and out of the way of any robot on this machine.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_DOMAIN_ID"] = str(random.randint(60, 100))
     command = [sys.executable, "-m", "sesame_ros", "node", "--ros-args", "-p", "model:=small"]
-    with subprocess.Popen(command) as node, SesameClient() as client:
+    with subprocess.Popen(command) as node, SesameClient(overlays=overlays) as client:
         try:
             while not client.wait_until_ready(1.0):
                 if node.poll() is not None:
-                    return 1
-            return 0 if ask_all(client) else 1
+                    sys.exit(1)
+            yield client
         finally:
             node.terminate()
+
+
+def main() -> int:
+    with running_node() as client:
+        return 0 if ask_all(client) else 1
 
 
 if __name__ == "__main__":

@@ -55,7 +55,8 @@ def is_at(world: World, name: str, relation: str, anchor: str) -> bool:
     if touched & GRIPPER:
         return False
     if relation == "near":
-        return "table" in touched and cdist(world.corners(name)[:, :2], outline).min() < _BESIDE
+        gap = float(cdist(world.corners(name)[:, :2], outline).min())
+        return "table" in touched and gap < _BESIDE
     is_over = Delaunay(outline).find_simplex(world.position(name)[:2]) >= 0
     return bool(is_over) and anchor in touched and "table" not in touched
 

@@ -16,7 +16,7 @@ OPENING, APPROACH, LIFT = 0.085, 0.15, 0.25  # metres
 GRIP_FORCE = 40.0  # newtons
 _SPEED = 0.35  # metres a second, on average
 GRIPPER = {"hand", "left", "right"}  # its bodies
-_PARKED = "0 -0.6 1.5"
+_PARKED = np.array([0, -1.5, 2.5])
 
 _MODEL = """
 <mujoco>
@@ -81,7 +81,7 @@ class World:
             eye_axes=_text(layout.camera[:3, :2].T * [[1], [-1]]),
             fovy=FIELD_OF_VIEW,
             table=_text(TABLE),
-            parked=_PARKED,
+            parked=_text(_PARKED),
             half=OPENING / 2,
         )
         self.model = mujoco.MjModel.from_xml_string(text)
@@ -108,9 +108,7 @@ class World:
 
     def pick(self, grasp: np.ndarray) -> None:
         """Come in open along the grasp's z axis, close, and lift."""
-        start = _shifted(grasp, -APPROACH * grasp[:3, 2])
-        self._aim(start)
-        self.data.joint("hand").qpos = np.r_[self.data.mocap_pos[0], self.data.mocap_quat[0]]
+        self._jump(_shifted(grasp, -APPROACH * grasp[:3, 2]))
         self._move(grasp)
         self._squeeze(GRIP_FORCE, 0.4)
         self._move(_shifted(grasp, (0, 0, LIFT)))
@@ -125,6 +123,15 @@ class World:
         self._squeeze(-GRIP_FORCE / 2, 0.5)
         self._move(_shifted(self._wrist, -APPROACH * release[:3, 2]))
         self._squeeze(-GRIP_FORCE, 0.3)
+
+    def park(self) -> None:
+        """Take the gripper out of the camera's view."""
+        self._jump(_shifted(np.eye(4), _PARKED))
+        self._step()
+
+    def _jump(self, pose: np.ndarray) -> None:
+        self._aim(pose)
+        self.data.joint("hand").qpos = np.r_[self.data.mocap_pos[0], self.data.mocap_quat[0]]
 
     def _aim(self, pose: np.ndarray) -> None:
         self._wrist = pose

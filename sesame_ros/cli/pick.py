@@ -40,10 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from sesame_ros.data.depth_files import read_depth
-    from sesame_ros.picking.drawing import draw_plan
+    from sesame_ros.picking.drawing import draw_pick
     from sesame_ros.picking.plan import Plan
     from sesame_ros.vision.images import read_image, write_image
-    from sesame_ros.vision.overlay import draw_overlay
 
     query, gripper, plan = Query(args.text), Gripper.of(args), Plan()
     try:
@@ -70,10 +69,7 @@ def run(args: Namespace) -> int:
         show(answer)
         _show_plan(plan)
     if args.overlay:
-        picture = draw_overlay(image, answer)
-        if depth and answer.instances:
-            picture = draw_plan(picture, depth.camera, plan, gripper, answer.instances[0].box3d)
-        write_image(args.overlay, picture)
+        write_image(args.overlay, draw_pick(scene, answer, plan, gripper))
     return 0
 
 

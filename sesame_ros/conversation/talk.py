@@ -80,13 +80,19 @@ class Conversations:
     def say(
         self, name: Hashable, scene: Scene, query: Query | str, progress: Progress | None = None
     ) -> Answer:
+        conversation = self.named(name)
+        answer = conversation.say(scene, query, progress)
+        self._open[name] = time.monotonic(), conversation  # its silence starts with the answer
+        return answer
+
+    def named(self, name: Hashable) -> Conversation:
+        """It is begun if it is not open."""
         self.expire()
         _, conversation = self._open.pop(name, (0, Conversation(self._engine, self._identities)))
-        answer = conversation.say(scene, query, progress)
         self._open[name] = time.monotonic(), conversation
         while len(self._open) > self.limit:
             self._open.popitem(last=False)
-        return answer
+        return conversation
 
     def expire(self) -> None:
         since = time.monotonic() - self.lifetime

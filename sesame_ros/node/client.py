@@ -16,10 +16,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image
 
-from sesame_ros.action import Converse, Find, Search
+from sesame_ros.action import Converse, Find, Pick, Search
 from sesame_ros.messages.camera import to_rgb
 from sesame_ros.msg import Answer, Query, Reasons, Sightings
 from sesame_ros.node.common.outputs import depth_message, duration, image_message
+from sesame_ros.srv import Approach
 
 _GRACE_SECONDS = 2.0
 _REPAIR_SECONDS = 8.0  # DDS resends a lost part of a message only at a heartbeat, every 3 s
@@ -37,7 +38,7 @@ class SesameClient:
         self._name, self._context = name, Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.conversation = uuid.uuid4().hex  # set another name to start afresh
-        self.sightings = Sightings()  # of the last answer from `converse` or `search`
+        self.sightings = Sightings()  # of the last answer from `converse`, `pick` or `search`
         self.node = rclpy.create_node(
             f"sesame_client_{self.conversation[:8]}", context=self._context
         )
@@ -58,7 +59,9 @@ class SesameClient:
         # knows of them too, and draws even the first overlay.
         self._find = ActionClient(self.node, Find, f"{name}/find")
         self._converse = ActionClient(self.node, Converse, f"{name}/converse")
+        self._pick = ActionClient(self.node, Pick, f"{name}/pick")
         self._search = ActionClient(self.node, Search, f"{name}_memory/search")
+        self._approach = self.node.create_client(Approach, f"{name}_memory/approach")
 
     def wait_until_ready(self, timeout: float = 120.0) -> bool:
         """Whether the node has loaded its model, within `timeout` seconds."""
@@ -113,6 +116,49 @@ class SesameClient:
         result = self._pursue(self._converse, goal, Converse.Result(), timeout, on_stage)
         self.sightings = result.sightings
         return result.answer
+
+    def pick(
+        self,
+        text: str = "",
+        *,
+        sighting_id: int = 0,
+        timeout: float = 30.0,
+        not_before: Any = None,
+        image: np.ndarray | None = None,
+        depth: np.ndarray | None = None,
+        camera: Any = None,
+        target_frame: str = "",
+        on_stage: Callable[[str], None] = lambda stage: None,
+    ) -> Pick.Result:
+        """As `converse`, but the result holds grasps, places and obstacles beside its `answer`.
+
+        With `sighting_id`, that is the object, and `text` need only say where it goes.
+        """
+        goal = Pick.Goal(
+            query=_query(text, not_before, image, depth, camera),
+            conversation=self.conversation,
+            sighting_id=int(sighting_id),
+            target_frame=target_frame,
+        )
+        result = self._pursue(self._pick, goal, Pick.Result(), timeout, on_stage)
+        self.sightings = result.sightings
+        return result
+
+    def approach(
+        self, sighting_id: int = 0, *, reach: float = 0.0, timeout: float = 30.0
+    ) -> Approach.Response:
+        """Base `poses` from which to reach an object that `search` gave, or else `error_msg`.
+
+        With no id, they are where to look next.
+        """
+        deadline, name = time.monotonic() + timeout, f"{self._name}_memory"
+        if not self._approach.service_is_ready():
+            if not self._approach.wait_for_service(timeout):
+                return Approach.Response(error_msg=f"{name} is not running")
+            time.sleep(_DELIVERY_SECONDS)
+        request = Approach.Request(sighting_id=int(sighting_id), reach=float(reach))
+        late = Approach.Response(error_msg=f"{name} did not answer within {timeout:g} s")
+        return self._wait(self._approach.call_async(request), deadline) or late
 
     def search(
         self,
@@ -185,6 +231,7 @@ class SesameClient:
     def close(self) -> None:
         self._find.destroy()
         self._converse.destroy()
+        self._pick.destroy()
         self._search.destroy()
         self._executor.shutdown()
         self.node.destroy_node()

@@ -5,16 +5,25 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from sesame_ros.answer import Box3D
+from sesame_ros.answer import Answer, Box3D
+from sesame_ros.engines.scene import Scene
 from sesame_ros.picking.gripper import TIP, Gripper
 from sesame_ros.picking.plan import Plan
 from sesame_ros.vision.lens import Intrinsics, project
-from sesame_ros.vision.overlay import Colour
+from sesame_ros.vision.overlay import Colour, draw_overlay
 from sesame_ros.vision.poses import moved
 
 _GRASP, _OTHER_GRASP, _PLACE, _OBSTACLE = (0, 255, 255), (0, 130, 160), (255, 90, 255), (190,) * 3
 _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 _EDGES = np.array([(a, b) for a in _CORNERS for b in _CORNERS if (b - a).tolist().count(0) == 2])
+
+
+def draw_pick(scene: Scene, answer: Answer, plan: Plan, gripper: Gripper) -> np.ndarray:
+    """The answer's overlay, over its plan."""
+    image = scene.image
+    if scene.depth and answer.instances:
+        image = draw_plan(image, scene.depth.camera, plan, gripper, answer.instances[0].box3d)
+    return draw_overlay(image, answer)
 
 
 def draw_plan(

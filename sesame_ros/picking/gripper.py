@@ -10,7 +10,7 @@ import numpy as np
 from sesame_ros.errors import SesameError
 
 TIP = 0.01  # from a grasp's pose to the ends of the fingers
-_LONGEST = 0.5
+LIMITS = 0.001, 0.5  # of each size, in metres
 
 
 def _size(default: float, description: str) -> Any:
@@ -30,11 +30,13 @@ class Gripper:
     approach: float = _size(0.15, "of the straight line along which it comes in")
 
     def __post_init__(self) -> None:
+        least, most = LIMITS
         for size in fields(self):
-            if not 0.001 <= (metres := getattr(self, size.name)) <= _LONGEST:
-                raise SesameError(
-                    f"the gripper's {size.name} must be from 0.001 to {_LONGEST} m, not {metres:g}"
+            if not least <= (metres := getattr(self, size.name)) <= most:
+                cause = (
+                    f"the gripper's {size.name} must be from {least} to {most} m, not {metres:g}"
                 )
+                raise SesameError(cause)
 
     @classmethod
     def of(cls, named: object) -> Gripper:

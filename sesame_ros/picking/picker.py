@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sesame_ros.answer import Answer, Outcome, Query
-from sesame_ros.engines.base import Engine
-from sesame_ros.engines.scene import Scene
 from sesame_ros.language import speech
 from sesame_ros.picking.gripper import Gripper
 from sesame_ros.picking.plan import Destination, Grip, Plan, plan_pick, without_geometry
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.depth import grown
 from sesame_ros.vision.upright import Roll
+
+if TYPE_CHECKING:
+    from sesame_ros.engines.base import Engine
+    from sesame_ros.engines.scene import Scene
 
 _MOST_OF_THE_WHOLE = 0.8  # a "part" that covers more is the whole thing again
 
@@ -25,6 +28,7 @@ def plan_for(
     answer: Answer,
     gripper: Gripper | None = None,
     progress: Progress | None = None,
+    hindrance: str = "",
 ) -> Plan:
     """For the first instance of an answer about `scene`. It is empty unless that is FOUND.
 
@@ -33,14 +37,15 @@ def plan_for(
         print(plan.grasps[0].pose, plan.places[0])
 
     Poses are in the camera's optical frame. Where there are no grasps, or no places though the
-    destination was found, the reason is added to the answer's `warnings`.
+    destination was found, the reason is added to the answer's `warnings`. `hindrance` is such a
+    reason, if the caller knows of one.
     """
     if answer.outcome is not Outcome.FOUND:
         return Plan()
     thing, there, progress = answer.instances[0], answer.destination, progress or Progress()
     is_there = there is not None and there.outcome is Outcome.FOUND
-    if not scene.depth:
-        plan = without_geometry("there is no depth")
+    if hindrance or not scene.depth:
+        plan = without_geometry(hindrance or "there is no depth")
     else:
         progress.enter("grasp")
         # "Left" is that of the upright picture, here as in the words for the object.

@@ -223,7 +223,7 @@ class _Maps:
     def contacts(
         self, row: np.ndarray, tip: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Up to 1 where both pads meet parallel faces, and 0 where it would slip; and the widths."""
+        """Up to 1 where both pads meet parallel faces, 0 where it would slip; and the widths."""
         half = round(self._gripper.finger_width / 2 / _CELL) + 1
         across = np.arange(-half, half + 1)
         along = np.arange((right - left).max() + 5) - 2

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionClient
 from sensor_msgs.msg import CameraInfo, Image
 
@@ -107,6 +108,25 @@ def test_it_follows_loses_and_finds_again_until_cancelled(rig):
     assert (ended.status, ended.result.answer.outcome) == (GoalStatus.STATUS_CANCELED, Answer.FOUND)
     assert ended.result.last.sighting.id == first.id
     rig.node.until(lambda: listeners(rig) == {"sesame"}, 10)
+
+
+def test_a_tracked_object_is_a_pose_topic_and_a_tf_frame(rig):
+    node, poses, links = rig.node.node, [], []
+    listening = [
+        node.create_subscription(PoseStamped, "sesame_tracker/pose", poses.append, 5),
+        node.create_subscription(TFMessage, "/tf", lambda it: links.extend(it.transforms), 50),
+    ]
+    goal, heard = rig.send("the red thing", target_frame="map")
+    name = f"{rig.node.namespace[1:]}/sesame_tracker/object_{rig.until_at(heard, 100).sighting.id}"
+    own = rig.node.until(lambda: poses and [it for it in links if it.child_frame_id == name], 30)
+    goal.cancel_goal_async()
+    rig.end(goal)
+    for each in listening:
+        node.destroy_subscription(each)
+    assert poses[0].header.frame_id == own[0].header.frame_id == "map" and own[0].header.stamp.sec
+    assert (poses[0].pose.position.x, own[0].transform.translation.x) == pytest.approx(
+        (9.8, 9.8), abs=0.01
+    )
 
 
 def test_a_false_premise_ends_the_goal_with_its_correction(rig):

@@ -59,6 +59,12 @@ def _pose(box: Box3D) -> Pose:
     return Pose(position=xyz(Point, box.centre), orientation=xyz(Quaternion, box.orientation))
 
 
+def pose_message(pose: np.ndarray, header: Header) -> PoseStamped:
+    """Of a (4, 4) pose."""
+    position, turn = xyz(Point, pose[:3, 3]), xyz(Quaternion, quaternion_of(pose[:3, :3]))
+    return PoseStamped(header=header, pose=Pose(position=position, orientation=turn))
+
+
 def header_of(placed: Placement, frame: str = "") -> Header:
     """Of the image that shows it, or with that stamp in another frame."""
     sec, nanosec = divmod(placed.stamp, 10**9)
@@ -123,12 +129,10 @@ def sightings_message(answer: Answer, message: msg.Answer) -> msg.Sightings:
         seen = msg.Sighting(id=int(plain.id), header=instance.mask.header, instance=instance)
         seen.views = plain.placed.views if plain.placed else 1
         if (placed := plain.placed) and placed.box:
-            header, eye = header_of(placed, placed.frame), placed.viewpoint
+            header = header_of(placed, placed.frame)
             seen.located, seen.size = True, xyz(Vector3, placed.box.size)
             seen.pose = PoseStamped(header=header, pose=_pose(placed.box))
-            seen.viewpoint.header = header
-            seen.viewpoint.pose.position = xyz(Point, eye[:3, 3])
-            seen.viewpoint.pose.orientation = xyz(Quaternion, quaternion_of(eye[:3, :3]))
+            seen.viewpoint = pose_message(placed.viewpoint, header)
         return seen
 
     listed = {

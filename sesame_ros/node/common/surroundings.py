@@ -41,9 +41,18 @@ class Surroundings:
         with suppress(TransformError):  # now, since a bag may loop while the model runs
             self._look_up(0.0)
 
+    @property
+    def _seen(self) -> tuple[str, int, float]:
+        """The image's frame, stamp and age."""
+        arrived = self.frame.arrived_steady
+        return self._source, self.frame.stamp, time.monotonic() - arrived if arrived else 0.0
+
+    def pose_in(self, frame: str) -> np.ndarray:
+        """(4, 4) of the optical frame. Raises TransformError."""
+        return self.transforms.await_pose(frame, *self._seen, self.until)
+
     def _look_up(self, until: float) -> None:
-        arrived, tf = self.frame.arrived_steady, self.transforms
-        seen = self._source, self.frame.stamp, time.monotonic() - arrived if arrived else 0.0
+        seen, tf = self._seen, self.transforms
         try:
             if self.target and not self.in_target:
                 self.in_target = Posed(self.target, tf.await_pose(self.target, *seen, until))

@@ -28,6 +28,7 @@ class Listener(Viewpoints):
     def __init__(self, node: Node) -> None:
         super().__init__(TransformTree())
         self._node, self._namespace, self._subscriptions = node, "", list[Any]()
+        self._publisher: Any = None
         back = Duration(nanoseconds=-JUMP)
         jumps = JumpThreshold(min_forward=None, min_backward=back, on_clock_change=True)
         self._on_jump = node.get_clock().create_jump_callback(
@@ -50,8 +51,18 @@ class Listener(Viewpoints):
             subscribe(f"{namespace}/tf_static", lambda it: add(it.transforms, True), latched),
         ]
 
+    def broadcast(self, transforms: list[Any]) -> None:
+        """TransformStamped messages, to the tf that it listens to. On the executor's thread."""
+        if TFMessage is not None:
+            topic = f"{self._namespace}/tf"
+            self._publisher = self._publisher or self._node.create_publisher(TFMessage, topic, 100)
+            self._publisher.publish(TFMessage(transforms=transforms))
+
     def close(self) -> None:
         """Moving frames are dropped, or a later lookup would interpolate across the gap."""
+        if self._publisher:
+            self._node.destroy_publisher(self._publisher)
+            self._publisher = None
         while self._subscriptions:
             self._node.destroy_subscription(self._subscriptions.pop())
         self.tree.clear()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Hashable
 from concurrent.futures import Future as ThreadFuture
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
-from sesame_ros import msg
+from sesame_ros import action, msg
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.text import check_text
 from sesame_ros.messages.camera import nanoseconds
@@ -61,7 +61,10 @@ class FindJob(Job):
     def turn(self) -> Turn | None:
         if not hasattr(self.request, "conversation"):
             return None
-        return Turn(self.request.conversation, self.request.target_frame.strip())
+        turn = Turn(self.request.conversation, self.request.target_frame.strip())
+        if isinstance(self.request, action.Pick.Goal):
+            return replace(turn, is_pick=True, sighting_id=self.request.sighting_id)
+        return turn
 
 
 class Dispatcher(GoalServer[FindJob]):
@@ -77,7 +80,8 @@ class Dispatcher(GoalServer[FindJob]):
     def admit(self, job: FindJob) -> None:
         settings, turn = self.node.settings, job.turn
         job.frame = _own_frame(job.request.query)
-        check_text(job.query.text, settings.max_characters)
+        if job.query.text.strip() or not (turn and turn.sighting_id):
+            check_text(job.query.text, settings.max_characters)
         if turn and len(str(turn.conversation)) > MAX_NAME:
             cause = f"the conversation's name is over {MAX_NAME} characters"
             raise SesameError(cause, ErrorCode.BAD_QUERY)

@@ -10,6 +10,7 @@ from sesame_ros import action, msg, srv
 from sesame_ros.node.common.diagnostics import Health
 from sesame_ros.node.common.lifecycle import BACKLOG, ManagedNode
 from sesame_ros.node.finder.dispatcher import Command, Dispatcher
+from sesame_ros.node.finder.picks import Picks
 from sesame_ros.node.finder.settings import FinderSettings
 from sesame_ros.node.finder.worker import Worker
 
@@ -24,7 +25,7 @@ class FinderNode(ManagedNode[FinderSettings]):
 
     def __init__(self) -> None:
         super().__init__("sesame", FinderSettings, _NICENESS)
-        self.worker = Worker(self.transforms)
+        self.worker = Worker(self.transforms, Picks(self))
         self.goals = Dispatcher(self, self.worker)
 
     def load(self) -> None:
@@ -46,6 +47,7 @@ class FinderNode(ManagedNode[FinderSettings]):
         self.goals.add_service(srv.Converse, "~/converse")
         self.goals.add_action(action.Find, "~/find")
         self.goals.add_action(action.Converse, "~/converse")
+        self.goals.add_action(action.Pick, "~/pick")
 
     def listen(self) -> None:
         self.goals.watch_camera()

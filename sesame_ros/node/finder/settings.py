@@ -1,9 +1,16 @@
 """The finder's parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from sesame_ros.conversation.talk import LIFETIME, MAX_CONVERSATIONS
 from sesame_ros.node.common.parameters import DAY, ModelSettings, parameter
+from sesame_ros.picking.gripper import LIMITS, Gripper
+
+
+def _gripper(name: str) -> Any:
+    [size] = (each for each in fields(Gripper) if each.name == name)
+    return parameter(size.default, size.metadata["description"], *LIMITS)
 
 
 @dataclass(frozen=True)
@@ -32,3 +39,11 @@ class FinderSettings(ModelSettings):
     conversation_lifetime: float = parameter(
         LIFETIME, "seconds of silence after which a conversation is forgotten", 0.0, DAY
     )
+    collision_objects: bool = parameter(True, "put each pick's boxes in MoveIt's planning scene")
+    gripper_opening: float = _gripper("opening")
+    gripper_finger_width: float = _gripper("finger_width")
+    gripper_finger_thickness: float = _gripper("finger_thickness")
+    gripper_finger_length: float = _gripper("finger_length")
+    gripper_palm_length: float = _gripper("palm_length")
+    gripper_palm_width: float = _gripper("palm_width")
+    gripper_approach: float = _gripper("approach")

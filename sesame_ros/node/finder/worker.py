@@ -20,12 +20,16 @@ from sesame_ros.node.common import outputs
 from sesame_ros.node.common.camera import Frame
 from sesame_ros.node.common.surroundings import Surroundings
 from sesame_ros.node.common.transforms import Listener
+from sesame_ros.node.finder.picks import Picks
 from sesame_ros.node.finder.settings import FinderSettings
 from sesame_ros.objects.identities import Identities
 from sesame_ros.objects.ids import FINDER_IDS
 from sesame_ros.options import Options
+from sesame_ros.picking.drawing import draw_pick
+from sesame_ros.picking.gripper import Gripper
+from sesame_ros.picking.known import ask_about
+from sesame_ros.picking.plan import Plan
 from sesame_ros.runtime.progress import Progress
-from sesame_ros.vision.overlay import draw_overlay
 from sesame_ros.vision.transforms import frame_name
 from sesame_ros.vision.upright import Roll
 from sesame_ros.vision.viewpoints import Posed
@@ -41,11 +45,13 @@ class Turn:
 
     conversation: Hashable  # empty: it is not remembered
     target_frame: str = ""
+    is_pick: bool = False
+    sighting_id: int = 0  # of the object to pick, if the words do not name it
 
 
 class Worker:
-    def __init__(self, transforms: Listener) -> None:
-        self.transforms = transforms
+    def __init__(self, transforms: Listener, picks: Picks) -> None:
+        self.transforms, self._picks = transforms, picks
         # From a random id on, so that one from before a restart is not taken for a new object's.
         self.identities = Identities(FINDER_IDS, random.choice(FINDER_IDS[: 10**8 : 1000]))
         self.engine: Engine | None = None
@@ -103,7 +109,10 @@ class Worker:
         scene.depth = around.depth
         shown, back = upright(scene, around.up)
         self._look_at(shown, around, back.back)
-        answer = back.answer(self._ask(shown, query, settings, progress, turn))
+        if turn and turn.sighting_id:
+            answer = back.answer(self._ask_about(shown, query, progress, turn, around, back.back))
+        else:
+            answer = back.answer(self._ask(shown, query, settings, progress, turn))
         if objects := [*answer.instances, *answer.alternatives]:
             progress.enter("locate")
             around.locate(answer)
@@ -111,7 +120,14 @@ class Worker:
             self._name(objects, back.back)
             answer.warnings += around.warnings
         header, image_header = around.header, frame.image.header
-        messages = {"answer": outputs.answer_message(answer, header)}
+        messages: dict[str, Any] = {}
+        plan, gripper, is_pick = Plan(), Gripper.of(settings), bool(turn and turn.is_pick)
+        if is_pick:
+            plan = self._picks.plan(self.engine, scene, answer, around, gripper, progress)
+            progress.check()  # a pick that was cancelled must not change the planning scene
+            messages = self._picks.messages(plan, answer, around, settings.collision_objects)
+            watched = {*watched, "points"}
+        messages["answer"] = outputs.answer_message(answer, header)
         messages["reasons"] = outputs.reasons_message(answer)
         messages["sightings"] = outputs.sightings_message(answer, messages["answer"])
         if answer.outcome is Outcome.ERROR:
@@ -122,7 +138,7 @@ class Worker:
         spatial = Header(stamp=header.stamp, frame_id=target) if is_empty else header
         makers = {
             "overlay": lambda: outputs.image_message(
-                draw_overlay(scene.image, answer), image_header
+                draw_pick(scene, answer, plan, gripper), image_header
             ),
             "points": lambda: outputs.points_message(answer, spatial),
             "markers": lambda: outputs.markers_message(answer, spatial),
@@ -147,6 +163,25 @@ class Worker:
         self.identities.name(turned)
         for each, named in zip(objects, turned, strict=True):
             each.id = named.id
+
+    def _ask_about(
+        self,
+        scene: Scene,
+        query: Query,
+        progress: Progress,
+        turn: Turn,
+        around: Surroundings,
+        roll: Roll,
+    ) -> Answer:
+        assert self.engine and self._conversations is not None
+        known = self._picks.landmark(turn.sighting_id, self.identities, around)
+        known = known and known.moved(roll.back.pose(np.eye(4)))
+        answer = ask_about(
+            self.engine, scene, query, turn.sighting_id, self.identities, known, progress
+        )
+        if turn.conversation and answer.outcome is not Outcome.ERROR:
+            self._conversations.named(turn.conversation).begin_with(scene, answer)
+        return answer
 
     def _ask(
         self,

@@ -18,10 +18,12 @@ from sesame_ros.memory.autosave import SAVE_EVERY, Autosave
 from sesame_ros.msg import Sightings
 from sesame_ros.node.common.diagnostics import Health
 from sesame_ros.node.common.lifecycle import ManagedNode
+from sesame_ros.node.memory.approaches import Approaches
 from sesame_ros.node.memory.recorder import Recorder
 from sesame_ros.node.memory.searches import Searches
 from sesame_ros.node.memory.settings import MemorySettings
 from sesame_ros.node.memory.shown import memory_markers, objects_message
+from sesame_ros.srv import Approach
 from sesame_ros.vision.transforms import frame_name
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ class MemoryNode(ManagedNode[MemorySettings]):
     def __init__(self) -> None:
         super().__init__("sesame_memory", MemorySettings, _NICENESS)
         self.goals = Searches(self, self._up_to_date, self._show)
+        self._approaches = Approaches(self)
         self._failures = 0  # to index; a search tries again, and reports it
         self._shown: object = None
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -90,6 +93,7 @@ class MemoryNode(ManagedNode[MemorySettings]):
 
     def advertise(self) -> None:
         self.goals.add_action(Search, "~/search")
+        self.add_service(Approach, "~/approach", self._on_approach)
         for name in ("save", "load", "clear"):
             self.add_service(Trigger, f"~/{name}", partial(self._on_request, name))
 
@@ -138,10 +142,24 @@ class MemoryNode(ManagedNode[MemorySettings]):
                 raise SesameError("set the parameter memory_file first")
             memory = self._up_to_date()
             await self.thread.result_of(partial(getattr(self.autosave, name), file))
+            self.goals.last = self.goals.last if name == "save" else None
         except Exception as error:
             response.message = str(as_sesame_error(error))
             return response
         response.success, response.message = True, f"{len(memory.keyframes)} views"
+        return response
+
+    async def _on_approach(self, request: Any, response: Any) -> Any:
+        def poses(memory: Memory) -> list[Any]:
+            wanted = request.sighting_id, request.reach
+            return self._approaches.poses(memory.room, *wanted, self.goals.last)
+
+        try:
+            if not self.is_active:
+                raise SesameError("the node is not active", ErrorCode.NOT_ACTIVE)
+            response.poses = await self.thread.result_of(partial(poses, self._up_to_date()))
+        except Exception as error:
+            response.error_msg = str(as_sesame_error(error))
         return response
 
     def _tick(self) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from std_msgs.msg import Header
 
 from sesame_ros import msg
+from sesame_ros.answer import Answer, Outcome
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.node.common import outputs
 from sesame_ros.node.common.goals import GoalServer, Job, Messages
@@ -36,6 +37,7 @@ class Searches(GoalServer[Job]):
         """
         super().__init__(node, Job, {"reasons": (msg.Reasons, BACKLOG)})
         self._up_to_date, self._show = up_to_date, show
+        self.last: Answer | None = None  # in the memory's frame
 
     def admit(self, job: Job) -> None:
         if job.request.query.image.width:
@@ -60,6 +62,7 @@ class Searches(GoalServer[Job]):
         memory.engine.max_characters = settings.max_characters
         left = job.deadline - time.monotonic()
         answer = memory.search(job.query, progress, index_seconds=left / 2)
+        self.last = self.last if answer.outcome is Outcome.ERROR else answer
         target = frame_name(job.request.target_frame or settings.target_frame)
         if target and (answer.instances or answer.alternatives):
             try:  # as things stand now: the robot has moved on since it saw them

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from sesame_ros.memory.keyframes import MAX_KEYFRAMES
 from sesame_ros.memory.selection import STEP_DEGREES, STEP_METRES
 from sesame_ros.node.common.parameters import ModelSettings, parameter
+from sesame_ros.picking.approach import REACH
+
+MAX_REACH = 10.0
 
 
 @dataclass(frozen=True)
@@ -22,3 +25,9 @@ class MemorySettings(ModelSettings):
         STEP_DEGREES, "of turning between keyframes", 1.0, 180.0, fixed=True
     )
     memory_file: str = parameter("", "loaded at the start if it exists, and kept up to date")
+    reach: float = parameter(
+        REACH, "metres from the base to an object, in ~/approach", 0.05, MAX_REACH
+    )
+    costmap_topic: str = parameter(
+        "global_costmap/costmap", "an OccupancyGrid that ~/approach heeds; empty: none", fixed=True
+    )

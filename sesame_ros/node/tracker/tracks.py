@@ -22,6 +22,7 @@ from sesame_ros.node.common.camera import Frame
 from sesame_ros.node.common.goals import GoalServer, Job, Messages
 from sesame_ros.node.common.lifecycle import ManagedNode
 from sesame_ros.node.tracker.answers import KEPT_ANSWERS, Answers, Start
+from sesame_ros.node.tracker.following import Following
 from sesame_ros.node.tracker.settings import TrackerSettings
 from sesame_ros.node.tracker.worker import TrackWorker
 from sesame_ros.objects.ids import TRACKER_IDS
@@ -57,6 +58,7 @@ class Tracks(GoalServer[TrackJob]):
         self._keys, self._finder = count(TRACKER_IDS.start), node.settings.finder.strip()
         self._answers = Answers(node, self._finder)
         self._find = ActionClient(node, Find, f"{self._finder}/find")
+        self._for_followers = Following(node)
         self._taken: Frame | None = None
         self._unreadable: tuple[float, SesameError] | None = None  # since when, and why
 
@@ -198,6 +200,10 @@ class Tracks(GoalServer[TrackJob]):
                 job.last = update
                 job.feed_back(update=update)
                 self.publishers["updates"].publish(update)
+        if following := self._following:
+            newest = next(iter(following[-1].ids.values()))
+            seen = [updates[key].sighting for job in following for key in job.ids if key in updates]
+            self._for_followers.publish(seen, newest)
         for topic, image in images.items():
             self.publishers[topic].publish(image)
 
