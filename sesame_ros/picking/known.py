@@ -34,7 +34,7 @@ def ask_about(
     """
     last_seen = identities.last_seen(id_)
     if not (known := last_seen[1] if last_seen else landmark):
-        cause = f"no recent answer has the id {id_}, and no place in tf is known for it"
+        cause = f"the object {id_} is in no recent answer, nor in the memory at a place in tf"
         return Answer.failed(SesameError(cause, ErrorCode.BAD_QUERY), query)
     label = known.label
     wanted = engine.parse(Query(label, bare=True)).wanted

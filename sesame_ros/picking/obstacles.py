@@ -107,12 +107,14 @@ def _box(footprint: np.ndarray, bottom: float, top: float) -> Obstacle:
 class ObstacleNames:
     """Gives a box the id of the one that was in its place before, in one frame of reference."""
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, shift: float = 0.25) -> None:
+        """Two views see different parts of a thing, so its box may move by `shift` of its size."""
+        self._shift = shift
         self._new_ids = (f"{prefix}_{number}" for number in count(1))
         self._known: list[Obstacle] = []
 
     def name(self, boxes: list[Obstacle]) -> list[Obstacle]:
-        apart = np.array([[_apart(box, old) for old in self._known] for box in boxes])
+        apart = np.array([[self._apart(box, old) for old in self._known] for box in boxes])
         pairs = linear_sum_assignment(apart.reshape(len(boxes), len(self._known)).clip(0, 1))
         ids = {
             new: self._known[old].id for new, old in zip(*pairs, strict=True) if apart[new, old] < 1
@@ -125,10 +127,9 @@ class ObstacleNames:
         self._known = [*named, *older][:_MOST_REMEMBERED]
         return named
 
-
-def _apart(one: Obstacle, other: Obstacle) -> float:
-    """Under 1, they are the same thing. Two views of a large one see different parts of it."""
-    offset = (other.pose[:3, 3] - one.pose[:3, 3]) @ one.pose[:3, :3]
-    return float(
-        (np.abs(offset) / (_SAME_PLACE + np.minimum(one.size, other.size.max()) / 4)).max()
-    )
+    def _apart(self, one: Obstacle, other: Obstacle) -> float:
+        """Under 1, they are the same thing."""
+        offset = np.abs((other.pose[:3, 3] - one.pose[:3, 3]) @ one.pose[:3, :3])
+        return float(
+            (offset / (_SAME_PLACE + self._shift * np.minimum(one.size, other.size.max()))).max()
+        )

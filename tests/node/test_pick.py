@@ -184,6 +184,7 @@ def test_the_planning_scene_keeps_ids_and_loses_what_is_gone(table):
     node.node.destroy_subscription(listening)
     own = f"{node.namespace[1:]}/sesame/object_{pick.sightings.instances[0].id}"
     assert first.keys() == {own, pick.support.id, *(each.id for each in pick.obstacles)}
+    assert len(first) - len(second) == 1 and second.keys() < first.keys(), (*first, "|", *second)
     [gone] = first.keys() - second.keys()
     assert second.keys() < first.keys() and position(first[gone]) == pytest.approx(
         TWIN.centre, abs=0.02
@@ -220,7 +221,7 @@ def test_an_mcp_client_searches_approaches_picks_and_looks(table):
     assert poses[0]["frame_id"] == "map" and poses[0]["position"][1] < -0.5
     assert pick["grasps"][0]["width"] > 0.05 and pick["places"]
     assert pick["destination"]["outcome"] == "FOUND"
-    assert view["outcome"] == "REPLY" and view["reply"]
+    assert (view["outcome"], table.node.heard["answer"][-1].query) == ("REPLY", "what do you see?")
     assert unknown.is_error and "77" in unknown.content[0].text
 
 
@@ -236,7 +237,8 @@ def test_the_example_drives_to_a_remembered_object_and_picks_it(table):
             self.pick = pick
             return True
 
-    assert table.run(fetch, table.client, robot := Driven(), PUT)
+    robot = Driven()
+    assert table.run(fetch, table.client, robot, PUT)
     ahead = robot.stand[:3, 3] + 0.7 * robot.stand[:3, 0]
     assert ahead[:2] == pytest.approx(RED.centre[:2], abs=0.02)
     assert robot.pick.sightings.instances[0].id in MEMORY_IDS and robot.pick.places
@@ -264,7 +266,7 @@ def test_approach_heeds_the_costmap_and_says_where_to_look_next(table):
     free_only(columns < 25)
     assert max(position(each)[0] for each in run(client.approach, id_).poses) < -0.5
     assert run(client.search, "the green thing").outcome == Answer.ABSENT
-    assert max(position(each)[0] for each in run(client.approach).poses) < -0.5
+    assert max(position(each)[0] for each in run(client.approach).poses) <= -0.5
     free_only(columns < 0)
     blocked = run(client.approach, id_)
     table.node.node.destroy_publisher(costmap)

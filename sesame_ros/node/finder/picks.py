@@ -13,12 +13,10 @@ from std_msgs.msg import Header
 
 from sesame_ros import msg
 from sesame_ros.answer import Answer, Outcome
-from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.poses import to_pose
 from sesame_ros.node.common import outputs
 from sesame_ros.node.common.surroundings import Surroundings
 from sesame_ros.node.finder.planning_scene import PlanningScene
-from sesame_ros.objects.identities import Identities
 from sesame_ros.objects.landmarks import Landmark
 from sesame_ros.picking.gripper import Gripper
 from sesame_ros.picking.obstacles import Obstacle, ObstacleNames
@@ -39,7 +37,7 @@ class Picks:
     def __init__(self, node: Node) -> None:
         # Ids in a planning scene must differ from those of a second camera's node.
         self._prefix = node.get_fully_qualified_name().lstrip("/")
-        self._supports = ObstacleNames(f"{self._prefix}/support")
+        self._supports = ObstacleNames(f"{self._prefix}/support", shift=0.8)
         self._obstacles = ObstacleNames(f"{self._prefix}/obstacle")
         self._planning_scene, self._remembered = PlanningScene(node), msg.Sightings()
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -49,20 +47,20 @@ class Picks:
     def _on_memory(self, objects: msg.Sightings) -> None:
         self._remembered = objects
 
-    def landmark(self, id_: int, identities: Identities, around: Surroundings) -> Landmark | None:
+    def landmark(
+        self, id_: int, own: list[Landmark], own_frame: str, around: Surroundings
+    ) -> Landmark | None:
         """Where the memory, or else this node, last saw that object; in the optical frame."""
-        for each in (each for each in self._remembered.instances if each.id == id_):
-            pose, size = to_pose(each.pose.pose), [each.size.x, each.size.y, each.size.z]
-            turn = quaternion_of(pose[:3, :3]).tolist()
-            known = Landmark(id_, each.instance.label, pose[:3, 3].tolist(), turn, size)
+        known = [
+            (_landmark(each), each.pose.header.frame_id)
+            for each in self._remembered.instances
+            if each.id == id_
+        ]
+        for landmark, frame in (*known, *((each, own_frame) for each in own if each.id == id_)):
             try:
-                return known.moved(np.linalg.inv(around.pose_in(each.pose.header.frame_id)))
+                return landmark.moved(np.linalg.inv(around.pose_in(frame)))
             except TransformError as error:
-                cause = f"the object {id_} cannot be told from its like: {error}"
-                raise SesameError(cause, ErrorCode.BAD_QUERY) from error
-        own = next((each for each in identities.all() if each.id == id_), None)
-        if own and around.ground and around.ground.is_fixed:
-            return own.moved(np.linalg.inv(around.ground.pose))
+                around.warnings.append(f"its place in {frame!r} is of no use: {error}")
         return None
 
     @staticmethod
@@ -120,6 +118,12 @@ class Picks:
         support = self._supports.name([plan.support])[0] if plan.support else None
         named = replace(plan, support=support, obstacles=self._obstacles.name(plan.obstacles))
         return named.moved(np.linalg.inv(camera))
+
+
+def _landmark(sighting: msg.Sighting) -> Landmark:
+    pose, size = to_pose(sighting.pose.pose), sighting.size
+    box = pose[:3, 3].tolist(), quaternion_of(pose[:3, :3]).tolist(), [size.x, size.y, size.z]
+    return Landmark(sighting.id, sighting.instance.label, *box)
 
 
 def _obstacle_message(box: Obstacle, header: Header) -> msg.Obstacle:

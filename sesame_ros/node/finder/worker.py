@@ -54,6 +54,7 @@ class Worker:
         self.transforms, self._picks = transforms, picks
         # From a random id on, so that one from before a restart is not taken for a new object's.
         self.identities = Identities(FINDER_IDS, random.choice(FINDER_IDS[: 10**8 : 1000]))
+        self._fixed = ""  # the frame that those know places in
         self.engine: Engine | None = None
         self._conversations: Conversations | None = None
         self._scene: Scene | None = None
@@ -155,6 +156,7 @@ class Worker:
         """Objects are known in the upright picture, and in odom if tf has it, which never jumps."""
         ground = around.ground
         fixed = Posed(ground.frame, roll.pose(ground.pose)) if ground and ground.is_fixed else None
+        self._fixed = fixed.frame if fixed else self._fixed
         self.identities.look_at(shown.image)
         self.identities.stand_at(fixed, around.frame.stamp)
 
@@ -174,7 +176,7 @@ class Worker:
         roll: Roll,
     ) -> Answer:
         assert self.engine and self._conversations is not None
-        known = self._picks.landmark(turn.sighting_id, self.identities, around)
+        known = self._picks.landmark(turn.sighting_id, self.identities.all(), self._fixed, around)
         known = known and known.moved(roll.back.pose(np.eye(4)))
         answer = ask_about(
             self.engine, scene, query, turn.sighting_id, self.identities, known, progress
