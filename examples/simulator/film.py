@@ -33,7 +33,9 @@ class Film:
         pictures, durations = zip(*self._frames, strict=True)
         # With one palette and no dithering, only what moves is stored again.
         samples = [each for each, lasts in self._frames if lasts == _HOLD] + [*pictures[::12]]
-        palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE, 3)
+        palette = Image.fromarray(np.vstack([*map(np.asarray, samples)])).quantize(
+            255, Image.Quantize.MAXCOVERAGE, 3
+        )
         first, *rest = (
             each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures
         )

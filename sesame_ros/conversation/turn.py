@@ -22,6 +22,7 @@ from sesame_ros.reasoning.answers import Answerer, combine, needs_no_look
 from sesame_ros.reasoning.evaluator import Evaluator
 from sesame_ros.reasoning.things import Thing
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.geometry import locate
 
 _MOST_REJECTED = 16
 
@@ -234,6 +235,8 @@ class Turn:
         if answer.outcome in (Outcome.REPLY, Outcome.ERROR) and not answer.instances:
             self._set(replace(topic, offered=False) if topic else None)  # "yes" may be about this
             return
+        if depth := self._scene.depth:  # seen from another side, an object is known by its place
+            locate(answer, depth.metres, depth.camera, depth.up)
         self._identities.name([*answer.instances, *answer.alternatives])
         is_shown = answer.outcome in (Outcome.FOUND, Outcome.AMBIGUOUS, Outcome.REPLY)
         shown, which = (

@@ -49,7 +49,7 @@ def _facing(
     costs = (dislike + 0.1 * np.arange(len(distances))[:, None]).ravel() + plan.cost(places)
     headings = np.arctan2(*(centre - places).T[::-1])
 
-    chosen = []
+    chosen: list[list[float]] = []
     while len(chosen) < MOST_POSES and np.isfinite(costs[best := costs.argmin()]):
         chosen.append([*places[best], headings[best]])
         costs[np.linalg.norm(places - places[best], axis=1) < _DISTINCT] = np.inf
@@ -73,7 +73,8 @@ def poses_to_explore(plan: FloorPlan) -> np.ndarray:
         1 + 0.3 * np.linalg.norm(stands - plan.eyes[-1, :2], axis=1) + plan.cost(stands).clip(0, 1)
     )
 
-    seen, cells, chosen = plan.seen.copy(), grid.cells(places), []
+    seen, cells = plan.seen.copy(), grid.cells(places)
+    chosen: list[list[float]] = []
     while len(stands) and len(chosen) < MOST_POSES:
         gains = (areas * ~seen[cells]).sum(2) @ in_view.T
         merits = (gains > _WORTH_A_LOOK) * gains / effort[:, None]

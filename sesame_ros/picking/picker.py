@@ -42,7 +42,7 @@ def plan_for(
     """
     if answer.outcome is not Outcome.FOUND:
         return Plan()
-    thing, there, progress = answer.instances[0], answer.destination, progress or Progress()
+    there, progress = answer.destination, progress or Progress()
     is_there = there is not None and there.outcome is Outcome.FOUND
     if hindrance or not scene.depth:
         plan = without_geometry(hindrance or "there is no depth")
@@ -50,16 +50,13 @@ def plan_for(
         progress.enter("grasp")
         # "Left" is that of the upright picture, here as in the words for the object.
         roll = Roll.to_upright(scene.depth.up)
-        anchor = roll.instance(there.instances[0]) if there and is_there else None
-        plan = plan_pick(
-            roll.depth(scene.depth),
-            roll.instance(thing),
-            gripper or Gripper(),
-            Grip(answer.grip, partial(_find_part, engine, scene, answer, roll, progress))
-            if answer.grip
-            else None,
-            anchor and Destination(str(answer.relation), anchor),
-        ).moved(roll.pose(np.eye(4)))
+        look = partial(_find_part, engine, scene, answer, roll, progress)
+        grip, destination = Grip(answer.grip, look) if answer.grip else None, None
+        if there and is_there:
+            destination = Destination(str(answer.relation), roll.instance(there.instances[0]))
+        depth, thing = roll.depth(scene.depth), roll.instance(answer.instances[0])
+        plan = plan_pick(depth, thing, gripper or Gripper(), grip, destination)
+        plan = plan.moved(roll.pose(np.eye(4)))
     if len(answer.instances) > 1:
         answer.warnings.append("a pick takes one object: these grasps are for the first")
     if not plan.grasps:

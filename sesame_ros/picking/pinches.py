@@ -236,7 +236,7 @@ class _Maps:
             is_in = patch > heights[:, None, None]
             last = len(along) - 1 - is_in[..., ::-1].argmax(2)
             inset = np.array([along[is_in.argmax(2)], (right - left)[:, None] - along[last]])
-            return inset, is_in.any(2)
+            return inset, np.asarray(is_in.any(2))
 
         inset, is_there = sides(tip)
         count = is_there.sum(1).clip(1)

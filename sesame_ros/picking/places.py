@@ -38,7 +38,8 @@ def find_places(
             options.append(np.column_stack([spots, np.full(len(spots), angle), costs]))
             if not angle and (costs < 0.5).sum() > 10 * MOST_PLACES:
                 break
-    left, motions = np.vstack(options), []
+    left = np.vstack(options)
+    motions: list[np.ndarray] = []
     while len(left) and len(motions) < MOST_PLACES:
         *spot, angle, _ = left[left[:, 4].argmin()]
         motion = np.eye(4)

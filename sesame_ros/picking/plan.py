@@ -98,7 +98,8 @@ def plan_pick(
 
     plan = Plan(support=find_support_box(view, body) if ground[1] else None)
     try:
-        plan.grasps = find_grasps(view, body, gripper, grip and _part_points(view, body, grip))
+        part = _part_points(view, body, grip) if grip else None
+        plan.grasps = find_grasps(view, body, gripper, part)
     except NoGrasp as reason:
         plan.why_no_grasps = str(reason)
     box = view.from_camera @ pose_of(thing.box3d.centre, thing.box3d.orientation)

@@ -76,9 +76,9 @@ def test_turns_with_no_name_are_not_remembered(node):
 
 
 def test_an_unknown_target_frame_is_not_located(node):
-    reply = turn(node, "cat", "the mug", target_frame="map")
+    reply = turn(node, "cat", "the mug", target_frame="moon")
     assert [each.located for each in reply.sightings.instances] == [False, False]
-    assert "'map'" in reply.answer.warnings[0]
+    assert "'moon'" in reply.answer.warnings[0]
 
 
 def test_the_command_topic_is_one_conversation_and_is_spoken(node):
@@ -98,7 +98,7 @@ def test_the_example_gets_the_offered_mug_though_the_camera_moves(node):
         SesameClient(f"{node.namespace}/sesame") as client,
     ):
         target = run(grasp_target, client, "get the green mug", lambda q: not asked.append(q))
-    assert asked == ["I see no green mug. Did you mean the red mug?"]
+    assert asked == ["I see no green mug. Did you mean the red mug on the left?"]
     assert target.pose.position.x == pytest.approx((40 - 200) / 500, abs=0.01)
 
 
@@ -119,7 +119,7 @@ def test_an_mcp_client_talks_to_the_node(node):
     assert names >= {"find_object", "converse"}
     first, second = (json.loads(each.content[0].text) for each in (which, left))
     assert (first["outcome"], second["outcome"]) == ("AMBIGUOUS", "FOUND")
-    assert first["reasons"][0] == {"words": "the mug", "chance": 0.75, "bbox": [120, 100, 41, 41]}
+    assert first["reasons"][0] == {"words": "the mug", "chance": 0.9, "bbox": [120, 100, 41, 41]}
     assert second["instances"][0]["id"] == first["instances"][0]["id"]
     assert second["instances"][0]["position"] == pytest.approx([-0.12, 0, 1], abs=0.01)
     for each in (which, left):

@@ -184,7 +184,7 @@ def test_the_planning_scene_keeps_ids_and_loses_what_is_gone(table):
     node.node.destroy_subscription(listening)
     own = f"{node.namespace[1:]}/sesame/object_{pick.sightings.instances[0].id}"
     assert first.keys() == {own, pick.support.id, *(each.id for each in pick.obstacles)}
-    assert len(first) - len(second) == 1 and second.keys() < first.keys(), (*first, "|", *second)
+    assert len(first) - len(second) == 1 and second.keys() < first.keys()
     [gone] = first.keys() - second.keys()
     assert second.keys() < first.keys() and position(first[gone]) == pytest.approx(
         TWIN.centre, abs=0.02

@@ -20,6 +20,8 @@ from sesame_ros.vision.geometry import locate, place
 from sesame_ros.vision.transforms import TransformError
 from sesame_ros.vision.viewpoints import Posed
 
+_TF_LAG = 0.3  # seconds
+
 
 @dataclass
 class Surroundings:
@@ -60,6 +62,14 @@ class Surroundings:
             if not (self.ground and self.ground.is_fixed):
                 ground = tf.ground(*seen)
                 self.ground = ground if ground and ground.is_fixed else self.ground or ground
+
+    def await_ground(self) -> None:
+        """Briefly, if tf knows the camera but trails its images, as it does on most robots."""
+        until = min(self.until, time.monotonic() + _TF_LAG)
+        while not self.ground and self.depth and self.up is not None and time.monotonic() < until:
+            time.sleep(0.01)
+            with suppress(TransformError):
+                self._look_up(0.0)
 
     @cached_property
     def up(self) -> np.ndarray | None:

@@ -109,6 +109,8 @@ class Worker:
         around = Surroundings(frame, scene.image, settings, self.transforms, target, until)
         scene.depth = around.depth
         shown, back = upright(scene, around.up)
+        if turn:  # a conversation gives its ids as it answers, and some are by place
+            around.await_ground()
         self._look_at(shown, around, back.back)
         if turn and turn.sighting_id:
             answer = back.answer(self._ask_about(shown, query, progress, turn, around, back.back))
