@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import json
 import multiprocessing
+import shutil
 import signal
 import tempfile
 from collections import Counter
@@ -52,7 +53,8 @@ def ask_alone(peer: Peer, scenery: Scenery) -> dict[tuple[int, str], Any]:
     service, answers = peer.node.create_client(Converse, "sesame/converse"), []
     peer.until(service.service_is_ready)
     for photo in tqdm(range(scenery.photos), "Asking alone"):
-        answers += [peer.ask(text, image=scenery.image(photo)) for text in TEXTS]
+        frame = {"image": scenery.image(photo), **scenery.wall(photo)}
+        answers += [peer.ask(text, **frame) for text in TEXTS]
         answers += clients.talk(peer, service, f"alone-{photo}", scenery.image(photo))
     return {key_of(answer, scenery): gist(answer) for answer in answers}
 
@@ -96,15 +98,21 @@ def soak(
     pause: float = 8.0,
     scenery: Scenery = SMALL_CAMERA,
     all_nodes: bool = True,
+    keep: Path | None = None,
     **parameters: Any,
 ) -> dict[str, Any]:
-    """`pause` is a client's mean rest in seconds. `all_nodes` adds the memory and the tracker."""
+    """`pause` is a client's mean rest in seconds. `all_nodes` adds the memory and the tracker.
+
+    `keep` is a folder for the nodes' logs, and the answers that differ from those given alone.
+    """
     spawn, seeds = multiprocessing.get_context("spawn"), count()
     camera_on, stop = spawn.Event(), spawn.Value("b", 0, lock=False)  # a killed client keeps a lock
     epoch = spawn.Value("i", 0, lock=False)
     answers: list[Answer] = []
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if keep:
+            stack.callback(shutil.copytree, folder, keep, dirs_exist_ok=True)
         stack.callback((peer := Peer(NAMESPACE)).close)
 
         def launch(command: str, **given: Any) -> Any:
@@ -179,6 +187,9 @@ def soak(
         # Garbage has no answer to compare with, and nor has a "yes" whose request failed.
         failed = {it.id.removesuffix("/0") + "/1" for it in answers if it.error_code}
         checked = [it for it in real if key_of(it, scenery) in alone and it.id not in failed]
+        for each in checked:
+            if gist(each) != (meant := alone[key_of(each, scenery)]):
+                clients.note(folder, "differences", [each.id, each.query, gist(each), meant])
         result = {
             "accepted": len(ids),
             "never_answered": sum(times[id_] == 0 for id_ in ids),
@@ -197,7 +208,7 @@ def soak(
             ),
             "checked": len(checked),
             "checked_turns": sum("/" in each.id for each in checked),
-            "other_than_alone": sum(gist(it) != alone[key_of(it, scenery)] for it in checked),
+            "other_than_alone": len(notes(folder, "differences")),
             "works_afterwards": peer.ask("the cup").outcome != Answer.ERROR,
             "memory": {name: growth(sizes) for name, sizes in memory.items()},
         }
@@ -232,9 +243,12 @@ if __name__ == "__main__":
     parser.add_argument("--pause", type=float, default=8.0, help="a client's mean rest, in seconds")
     parser.add_argument("--size", type=int, nargs=2, default=SMALL_CAMERA.size)
     parser.add_argument("--rate", type=float, default=SMALL_CAMERA.rate)
+    parser.add_argument("--keep", type=Path, help="a folder for the logs")
     args = parser.parse_args()
     isolate()
     camera = Scenery((args.size[0], args.size[1]), args.rate)
-    result = soak(60 * args.minutes, args.askers, args.pause, camera, model=args.model)
+    result = soak(
+        60 * args.minutes, args.askers, args.pause, camera, True, args.keep, model=args.model
+    )
     print(json.dumps(result | {"faults": faults(result)}, indent=2))
     raise SystemExit(bool(faults(result)))

@@ -63,6 +63,15 @@ class Scenery:
         header = Header(stamp=Time(sec=SHOWN_SECONDS * photo), frame_id="camera")
         return image_message(cv2.resize(PHOTOS[photo].read(), self.size), header)
 
+    def wall(self, photo: int = 0) -> dict[str, Any]:
+        """The depth and the camera_info that go with an image."""
+        (width, height), header = self.size, self.image(photo).header
+        k = np.array([width, 0, width / 2, 0, width, height / 2, 0, 0, 1], float)
+        return {
+            "depth": depth_message(np.full((height // 4, width // 4), 1500, np.uint16), header),
+            "camera_info": CameraInfo(header=header, width=width, height=height, k=k),
+        }
+
 
 def gist(answer: Answer) -> list[Any]:
     """What must not depend on the load."""
@@ -70,7 +79,9 @@ def gist(answer: Answer) -> list[Any]:
         [each.label, each.roi.x_offset, each.roi.y_offset, each.mask.data.count(255)]
         for each in (*answer.instances, *answer.alternatives)
     ]
-    return [answer.outcome, answer.reply, round(answer.presence, 3), things]
+    # Which words tell candidates apart depends on whether tf had come.
+    reply = "" if answer.outcome == Answer.AMBIGUOUS else answer.reply
+    return [answer.outcome, reply, round(answer.presence, 3), things]
 
 
 def note(folder: Path, name: str, value: Any) -> None:
@@ -85,12 +96,10 @@ def die(folder: Path, who: str) -> None:
 
 def run_camera(scenery: Scenery, on: Any) -> None:
     """Each photo hangs 1.5 m away, and the camera steps 3 m from one to the next."""
-    node, (width, height) = Peer(NAMESPACE).node, scenery.size
+    node = Peer(NAMESPACE).node
     kinds = {"image": Image, "depth": Image, "camera_info": CameraInfo, "/tf": TFMessage}
     publishers = [node.create_publisher(kind, topic, 1) for topic, kind in kinds.items()]
-    depth = depth_message(np.full((height // 4, width // 4), 1500, np.uint16), Header())
-    k = np.array([width, 0, width / 2, 0, width, height / 2, 0, 0, 1], float)
-    info, link = CameraInfo(width=width, height=height, k=k), TransformStamped()
+    depth, info, link = *scenery.wall().values(), TransformStamped()
     link.header.frame_id, link.child_frame_id, turn = "map", "camera", link.transform.rotation
     turn.x, turn.y, turn.z, turn.w = -0.5, 0.5, -0.5, 0.5  # it looks along x
     while True:
