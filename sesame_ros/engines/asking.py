@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -25,7 +26,7 @@ class AskingFinder(Finder):
     def find(self, words: Expression, every: bool = False) -> Found:
         if every and words.thing:
             words = words.replace(words.naming, plural_of(words.thing))
-        answer = self._ask(str(words))
+        answer = self._ask(re.sub(r" (?=s\b)", "'", str(words)))
         self._last_denial = answer if answer.presence < 0.5 else self._last_denial
         things = [Thing.of(each, self._scene.depth) for each in answer.instances]
         # The model has already left out those that it doubts.

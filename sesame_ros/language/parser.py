@@ -55,10 +55,10 @@ def _bare(text: str, words: list[Word]) -> Request:
 
 def whole_phrase(text: str) -> Request:
     """With every word left to the model."""
-    referent = Referent((Word(text.lower(), Role.LOOK),), looks := Expression.parse(text))
-    if not looks.words:
+    if not (looks := Expression.parse(text)).words:
         raise SesameError("the query is empty: it holds no word", ErrorCode.BAD_QUERY)
-    return Request(Act.FIND, text, (replace(referent, is_plural=looks.is_plural),))
+    words = tuple(tag_phrase(split_words(text) or looks.words))
+    return Request(Act.FIND, text, (Referent(words, looks, looks.is_plural),))
 
 
 def _request(act: Act, text: str, words: list[Word]) -> Request:

@@ -41,6 +41,8 @@ class Voice:
 
 
 def without_article(phrase: str) -> str:
+    """ "all of the mugs" -> "mugs"."""
+    phrase = re.sub(r"^(?:(?:any|all|both|each|every|either)(?: of)?|one of) (?=.)", "", phrase)
     first, _, rest = phrase.partition(" ")
     return rest if first in DETERMINERS and rest else phrase
 

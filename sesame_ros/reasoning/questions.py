@@ -85,7 +85,9 @@ def _where(request: Request, verdict: Verdict, answerer: Answerer) -> str:
             it.removeprefix("the {} ") for it in places_among(thing, [thing], evaluator.finder)
         ]
         phrases = [*islice(whereabouts(thing, evaluator), 1 if things[1:] else 2)] or in_view
-        return ", ".join(phrases) or "where I have marked it"
+        if not phrases and thing.solid:
+            return "at {:.1f}, {:.1f}, {:.1f} metres".format(*thing.solid.centre)
+        return ", ".join(phrases) or "somewhere that I have no depth of"
 
     subject = _subject(request.wanted[0], things)
     return " ".join(speech.sentence(f"{subject} {where(it)}") for it in things[:_MOST_TOLD])

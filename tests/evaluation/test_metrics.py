@@ -132,10 +132,11 @@ def test_intervals_resample_photos_and_not_queries():
             (sample(strip(0, 4), k < 50, str(k * photos // 100)), answer(Outcome.ABSENT, 0.1))
             for k in range(100)
         ]
-        return np.ptp(summarise([score(*pair) for pair in pairs])["intervals"]["see"])
+        return np.ptp(summarise([score(*pair) for pair in pairs])["intervals"].get("see", np.nan))
 
     assert width(100) == pytest.approx(20, abs=3)  # 2 x 1.96 x sqrt(0.25 / 100)
-    assert width(4) > 70
+    assert width(20) == pytest.approx(44, abs=6)
+    assert np.isnan(width(5))  # too few to show how photos vary
 
 
 @pytest.mark.slow
