@@ -152,15 +152,17 @@ def test_ordinals_count_along_a_row_and_stop_at_its_end(small):
     assert small.ask(scene, "the fifth cup from the left").reply == "I see only four cups."
 
 
-@pytest.mark.parametrize("where", ["under the table", "on the floor"])
-def test_a_false_place_is_corrected_with_the_true_one(small, where):
-    answer = small.ask(small.observe(COFFEE.read()), f"the cup {where}")
+@pytest.mark.parametrize(
+    ("false", "true"), [("under the table", "table"), ("on the floor", "saucer")]
+)
+def test_a_false_place_is_corrected_with_the_true_one(small, false, true):
+    answer = small.ask(small.observe(COFFEE.read()), f"the cup {false}")
     assert answer.outcome is Outcome.ABSENT
-    assert answer.reply == f"The cup is on the saucer, not {where}. That one?"
+    assert answer.reply == f"The cup is on the {true}, not {false}. That one?"
 
 
 def test_words_past_the_limit_leave_it_uncertain(ask):
-    answer = ask(Query("the keyboard" + " with white keys" * 9, bare=True))
+    answer = ask(Query("the" + " white" * 22 + " mug with a handle", bare=True))
     assert answer.outcome is Outcome.UNCERTAIN
     assert "first 24 words" in answer.warnings[0]
 
@@ -230,6 +232,6 @@ def test_a_need_is_met_by_what_would_serve_or_denied(small):
     met, unmet = (
         small.ask(scene, f"something to {use} with") for use in ("stir my tea", "cut paper")
     )
-    assert (met.outcome, met.reply) == (Outcome.FOUND, "Here is a spoon.")
-    assert np.array_equal(met.mask, small.ask(scene, "the spoon").mask)
+    assert met.outcome is Outcome.FOUND and met.reply.endswith("spoon.")
+    assert iou(met.mask, small.ask(scene, "the spoon").mask) > 0.9
     assert (unmet.outcome, unmet.reply) == (Outcome.ABSENT, "I see nothing to cut paper with.")

@@ -33,9 +33,13 @@ def test_a_killed_run_resumes_and_encodes_each_photo_once(
     shutil.copy(whole[0] / "run.json", tmp_path)
     (tmp_path / "predictions-0.jsonl").write_bytes(b"".join(lines[:4]) + lines[4][:30])
     encoded, encode = [], HubLmm.image_prompt
-    monkeypatch.setattr(HubLmm, "image_prompt", lambda *args: encoded.append(1) or encode(*args))
+    monkeypatch.setattr(
+        HubLmm,
+        "image_prompt",
+        lambda lmm, image: encoded.append(image.tobytes()) or encode(lmm, image),
+    )
     assert comparable(evaluate(shapes_data, tmp_path, trained)[1]) == comparable(whole[1])
-    assert len(encoded) == 2
+    assert len(encoded) == len(set(encoded)) == 4  # two photos, each also padded before a denial
 
 
 def test_another_model_cannot_resume_a_run(whole, release, shapes_data, capsys):

@@ -114,7 +114,7 @@ def test_its_matcher_gives_the_scores_that_it_gave(tmp_path):
         "the saucer": 0.9994,
         "the red cutting board": 0.4675,
     }
-    answers = {text: engine.ask(scene, Query(text, bare=True)) for text in scores}
+    answers = {text: engine.ask(scene, Query(text, raw=True)) for text in scores}
     assert {text: each.presence for text, each in answers.items()} == pytest.approx(
         scores, abs=1e-3
     )

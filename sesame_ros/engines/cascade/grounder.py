@@ -16,6 +16,7 @@ from sesame_ros.engines.cascade.taught_folder import TaughtFolder
 from sesame_ros.engines.parts import Box, Grounder, Match, Offer, Seen, ViewIndex
 from sesame_ros.engines.scene import Scene
 from sesame_ros.language.expression import Expression
+from sesame_ros.language.tags import Role
 from sesame_ros.models.matcher.evidence import MAX_WORDS
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer.clues import ClueFinder
@@ -39,10 +40,22 @@ class TrainedGrounder(Grounder):
         self.taught_folder: TaughtFolder | None = None
 
     def see(self, scene: Scene, expression: Expression, progress: Progress) -> Seen:
-        seen = self._see(self.nouns.view(scene, progress), self._named(expression), progress)
-        if len(expression.words) > MAX_WORDS and seen.presence >= 0.5:
+        wanted = self._named(expression)
+        seen = self._see(self.nouns.view(scene, progress), wanted, progress)
+        if seen.presence >= 0.5 and len(expression.words) > MAX_WORDS:
             seen.doubt = f"only the first {MAX_WORDS} words of the expression were used"
+        elif seen.presence >= 0.5 and (unknown := self._unknown_word(wanted)):
+            seen.doubt = f"the model does not know the word {unknown!r}"
         return seen
+
+    def _unknown_word(self, wanted: Expression) -> str:
+        """One for its looks that no encoder knows whole. A noun may be a brand, and is read."""
+        looks = (
+            word for word, role in zip(wanted.words, wanted.roles, strict=True) if role is Role.LOOK
+        )
+        return next(
+            (word for word in looks if word.isalpha() and self.encoders.pieces(word) > 1), ""
+        )
 
     def see_part(self, scene: Scene, part: Expression, whole: Box, progress: Progress) -> Seen:
         view, part = self.nouns.view(scene, progress), self._named(part)

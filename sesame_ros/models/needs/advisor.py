@@ -52,7 +52,8 @@ class Advisor:
 
     def names(self, need: str, check: Callable[[], None]) -> list[str]:
         """Best first. `need` is one line."""
-        self._cache.crop(self._length)
+        if added := self._cache.get_seq_length() - self._length:
+            self._cache.crop(-added)
         ids, written, text = self._ids(f" {need}\nObjects:"), [], ""
         while len(written) < _MOST_TOKENS and "\n" not in text:
             check()
