@@ -235,3 +235,9 @@ def test_a_need_is_met_by_what_would_serve_or_denied(small):
     assert met.outcome is Outcome.FOUND and met.reply.endswith("spoon.")
     assert iou(met.mask, small.ask(scene, "the spoon").mask) > 0.9
     assert (unmet.outcome, unmet.reply) == (Outcome.ABSENT, "I see nothing to cut paper with.")
+
+
+@pytest.mark.parametrize("text", ["the cup drying peg", "the spoon polishing gadget"])
+def test_a_compound_is_never_the_thing_that_its_first_word_names(small, text):
+    answer = small.ask(small.observe(COFFEE.read()), text)
+    assert answer.outcome in (Outcome.ABSENT, Outcome.UNCERTAIN)

@@ -28,6 +28,7 @@ from sesame_ros.runtime.progress import Progress
 
 _HOPELESS = 0.02  # a noun's presence, below which its other words are not worth checking
 _RIVAL_CHOICE = 0.6  # of the best region's, when the words name no kind of thing
+_PERHAPS_THE_MODIFIER = 0.6
 _WORTH_LISTING = 0.15
 
 
@@ -85,9 +86,26 @@ class TrainedGrounder(Grounder):
 
     def _see(self, view: View, wanted: Expression, progress: Progress) -> Seen:
         named = self.nouns.find(view, wanted.thing, progress) if wanted.thing else None
+        if named:
+            named.ceiling = min(named.ceiling, self._beyond_its_modifier(view, named, progress))
         if named and wanted.says_only_the_noun:
             return self._all_of(self.nouns.count(named, progress), named.presence)
         return self._described(view, wanted, named, progress)
+
+    def _beyond_its_modifier(self, view: View, named: NounRegions, progress: Progress) -> float:
+        """To the encoders, a phone looks like a "phone charging dock". It must be a dock too."""
+        noun, vocabulary = named.noun, self.clue_finder.names.vocabulary
+        if not noun or noun.own.any() or noun.kin.head or " of " in noun.text:
+            return 1.0
+        words = noun.text.split()
+        for cut in reversed(range(1, len(words))):
+            if vocabulary.index(modifier := " ".join(words[:cut])) is not None:
+                other = self.nouns.find(view, modifier, progress, again=False)
+                is_at = box_iou(other.boxes, named.boxes[[named.best]])[:, 0] > 0.5
+                if other.presence * (self.nouns.instances(other) * is_at).max() >= 0.5:
+                    rest = self.nouns.find(view, " ".join(words[cut:]), progress, again=False)
+                    return min(rest.presence, _PERHAPS_THE_MODIFIER)
+        return 1.0
 
     def _all_of(self, named: NounRegions, presence: float) -> Seen:
         matches = _matches(named.boxes, self.nouns.instances(named))
