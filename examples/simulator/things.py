@@ -92,7 +92,12 @@ def shapes() -> dict[str, Thing]:
         np.array([3, 6, 14, 17, 18, 18, 18, 17, 14, 6, 5]) / 1000,
     )
     brown, yellow, red, grey = "0.3 0.22 0.08", "0.95 0.8 0.15", "0.75 0.1 0.08", "0.2 0.2 0.22"
-    stalk = _block((0.003, 0.003, 0.016), (0, 0, 0.04))
+    green = "0.25 0.55 0.15"
+    stalk, leaf = _block((0.003, 0.003, 0.03), (0, 0, 0.036)), _ball(0.015) * (1, 0.5, 0.15)
+    cheeks = [  # their union has a dimple at the top
+        _ball(0.027) * (1, 1, 1.3) + (0.0105 * np.cos(angle), 0.0105 * np.sin(angle), 0)
+        for angle in np.linspace(0, 2 * np.pi, 8, endpoint=False)
+    ]
     handle = [_block((0.03, 0.012, 0.008), (0.056, 0, z)) for z in (0.02, 0.07)]
     handle.append(_block((0.008, 0.012, 0.058), (0.071, 0, 0.045)))
     bottle = [
@@ -108,7 +113,9 @@ def shapes() -> dict[str, Thing]:
     screwdriver = [_block((0.1, 0.026, 0.026)), _block((0.1, 0.006, 0.006), (0.1, 0, 0))]
     things = [
         Thing("banana", banana, 0.12, (brown, *[yellow] * 8, brown)),
-        Thing("apple", [stalk, _ball(0.036)], 0.15, (brown, red)),
+        Thing(
+            "apple", [stalk, leaf + np.array([0.015, 0, 0.047]), *cheeks], 0.15, (brown, green, red)
+        ),
         Thing("orange", [_ball(0.031)], 0.12, ("1 0.5 0.05",)),
         Thing("plate", _vessel(0.09, 0.125, 0.02, 32), 0.3, ("0.78 0.79 0.82",)),
         Thing("bowl", _vessel(0.045, 0.085, 0.06, 24), 0.18, ("0.2 0.4 0.75",)),

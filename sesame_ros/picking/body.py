@@ -15,6 +15,7 @@ from sesame_ros.vision.rims import Rim, find_rim
 
 _THINNEST = 0.005  # a masked thing is taken to be this high, though the depth cannot show it
 _SPACING = 0.002
+_LONGEST_HANDLE = 0.055
 _NEAR = 0.2  # metres round the object in which the gripper may meet something
 
 
@@ -22,6 +23,7 @@ _NEAR = 0.2  # metres round the object in which the gripper may meet something
 class Body:
     """Points are (n, 3), in a LevelView's frame."""
 
+    mask: np.ndarray  # at the view's size
     seen: np.ndarray
     core: np.ndarray  # those that are surely of it, away from its ragged outline
     points: np.ndarray  # the seen ones, and its hidden back
@@ -36,7 +38,31 @@ class Body:
 
 def find_body(view: LevelView, mask: np.ndarray) -> Body | None:
     """None if too little of it was read."""
-    mask = view.fitted(mask)
+    body = _body_in(view, view.fitted(mask))
+    if body and body.rim and (handle := _left_out(view, body, body.rim)).any():
+        return _body_in(view, body.mask | handle)
+    return body
+
+
+def _left_out(view: LevelView, body: Body, rim: Rim) -> np.ndarray:
+    """The pixels of a handle that the mask has missed: small, off the ground, and touching it."""
+    grid, noise = Grid.over(body.seen, 2 * _LONGEST_HANDLE, 0.004), view.noise_at(body.centre)
+    pixels = view.solid & ~body.mask & (view.points[..., 2] > body.bottom + noise)
+    points = view.points[pixels]
+    apart = grid.distances(grid.hull(body.seen))[grid.cells(points)]
+    is_outside = grid.holds(points) & (apart > grid.cell)
+    labels = cv2.connectedComponents(grid.covered(points[is_outside], 0.008).astype(np.uint8))[1]
+    groups, is_handle = labels[grid.cells(points)] * is_outside, np.zeros(len(points), bool)
+    for group in np.unique(groups[is_outside & (apart < 2.5 * grid.cell)]):
+        heights, reach = points[groups == group, 2], apart[groups == group].max()
+        is_aloft = np.count_nonzero(heights < body.bottom + 1.7 * noise) < 3
+        if is_aloft and heights.max() < rim.height + 0.015 and 0.012 < reach < _LONGEST_HANDLE:
+            is_handle |= groups == group
+    pixels[pixels] = is_handle
+    return grown(grown(pixels | body.mask, 3), -3) & ~body.mask if is_handle.any() else pixels
+
+
+def _body_in(view: LevelView, mask: np.ndarray) -> Body | None:
     own = _own_pixels(view, mask)
     if np.count_nonzero(own) < 10:
         return None
@@ -68,6 +94,7 @@ def find_body(view: LevelView, mask: np.ndarray) -> Body | None:
     inner = grown(mask, -3)
     is_thin = rim or np.count_nonzero(inner) < 0.6 * np.count_nonzero(mask)
     return Body(
+        mask,
         seen,
         seen if is_thin else seen[view.under(seen, inner).astype(bool)],
         points,

@@ -51,11 +51,11 @@ def find_support_box(view: LevelView, body: Body) -> Obstacle | None:
 
 
 def find_obstacles(
-    view: LevelView, body: Body, mask: np.ndarray, spots: np.ndarray, keep_out: np.ndarray
+    view: LevelView, body: Body, spots: np.ndarray, keep_out: np.ndarray
 ) -> list[Obstacle]:
     """Near (n, 3) `spots`, nearest first. A box is split until it holds no `keep_out` point."""
     noise = view.noise_at(body.centre)
-    is_other = view.solid & ~grown(view.fitted(mask), 3) & (view.points[..., 2] > 1.5 * noise)
+    is_other = view.solid & ~grown(body.mask, 3) & (view.points[..., 2] > 1.5 * noise)
     points = thinned(view.points[is_other], _CELL / 2)
     distances = np.linalg.norm(points[:, None] - spots, axis=2).min(1)
     points = points[distances < REACH]

@@ -13,6 +13,7 @@ from sesame_ros.picking.gripper import Gripper
 from sesame_ros.picking.plan import Destination, Grip, Plan, plan_pick, without_geometry
 from sesame_ros.runtime.progress import Progress
 from sesame_ros.vision.depth import grown
+from sesame_ros.vision.poses import pose_of
 from sesame_ros.vision.upright import Roll
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ def plan_for(
     """
     if answer.outcome is not Outcome.FOUND:
         return Plan()
+    wanted = engine.parse(Query(answer.query)).wanted
+    if wanted and wanted[0].is_spot and (spot := answer.instances[0].box3d):
+        return Plan(places=[pose_of(spot.centre, spot.orientation)])  # there is nothing to grasp
     there, progress = answer.destination, progress or Progress()
     is_there = there is not None and there.outcome is Outcome.FOUND
     if hindrance or not scene.depth:

@@ -89,11 +89,10 @@ def plan_pick(
     """`thing` has been located in that depth."""
     if not thing.box3d:
         return without_geometry("too little of it has depth")
-    mask = thing.mask
-    if not (ground := ground_under(depth, mask)):
+    if not (ground := ground_under(depth, thing.mask)):
         return without_geometry("neither a transform nor a surface under it tells which way is up")
     view = LevelView(depth, ground[0])
-    if not (body := find_body(view, mask)):
+    if not (body := find_body(view, thing.mask)):
         return without_geometry("too little of it has depth")
 
     plan = Plan(support=find_support_box(view, body) if ground[1] else None)
@@ -109,7 +108,7 @@ def plan_pick(
     elif destination:
         headroom = body.points[:, 2].max() - body.bottom + gripper.finger_length + _HAND_ROOM
         surfaces = find_surfaces(
-            view, destination.anchor.mask, destination.relation, headroom, mask
+            view, destination.anchor.mask, destination.relation, headroom, body.mask
         )
         motions = find_places(body, surfaces, gripper, next(iter(plan.grasps), None))
         plan.places = [motion @ box for motion in motions]
@@ -119,7 +118,7 @@ def plan_pick(
     hand = np.vstack([*gripper.fingers(), gripper.palm()])
     held = np.vstack([body.points[::10], *(moved(hand, grasp.pose) for grasp in plan.grasps[:1])])
     keep_out = np.vstack([held, *(moved(held, it) + np.array([0, 0, 0.005]) for it in motions[:1])])
-    plan.obstacles = find_obstacles(view, body, mask, spots, keep_out)
+    plan.obstacles = find_obstacles(view, body, spots, keep_out)
     if destination:
         plan.obstacles = _labelled(view, plan.obstacles, destination.anchor)
     plan.obstacles = ObstacleNames("obstacle").name(plan.obstacles)

@@ -26,9 +26,11 @@ class Rim:
 def find_rim(view: LevelView, grid: Grid, mask: np.ndarray, points: np.ndarray) -> Rim | None:
     """A closed ring of the thing's (n, 3) points, below which the camera sees its inside."""
     whole = grid.hull(points)
-    offsets = points[:, :2] - grid.centres(whole).mean(0)
+    from_edge = grid.distances(~whole)
+    outer = points[from_edge[grid.cells(points)] < max(0.2 * from_edge.max(), 3 * grid.cell)]
+    offsets = outer[:, :2] - grid.centres(whole).mean(0)  # the mask may hold what lies in it too
     sectors = (np.arctan2(*offsets.T) // (np.pi / 6)).astype(int)
-    height = np.median([np.percentile(points[sectors == it, 2], 98) for it in np.unique(sectors)])
+    height = np.median([np.percentile(outer[sectors == it, 2], 97) for it in np.unique(sectors)])
     noise = view.noise_at(points[0])
     ring = points[points[:, 2] > height - noise]
     inside = grid.hull(ring)
