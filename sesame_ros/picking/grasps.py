@@ -24,6 +24,7 @@ _FLARED = 15  # degrees
 _EACH_WAY = 12  # candidates kept of each rotation
 _DISTINCT, _DISTINCT_TURN = 0.015, np.cos(np.radians(20))
 _LARGEST = 1.0  # metres across
+_COARSEST = 0.025  # metres between its points
 _SHALLOW = 0.04  # metres: a vessel with a lower rim is a plate
 Find = Callable[[Body, np.ndarray | None, Gripper, np.ndarray], Pinches]
 
@@ -38,6 +39,8 @@ def find_grasps(
     """Best first, in the view's frame, and never empty. `part` (n, 3) is where to take hold."""
     if np.ptp(body.points if part is None else part, axis=0).max() > _LARGEST:
         raise NoGrasp(f"it is over {_LARGEST:g} m across")
+    if body.gaps > _COARSEST:
+        raise NoGrasp("it is too far away for the depth to show its shape")
     handle = part_by_shape(body, "handle") if part is None else None
     near_handle = None if handle is None else cKDTree(handle[:, :2])
     grasps: list[Grasp] = []

@@ -54,7 +54,7 @@ def find_pinches(
     half = gripper.opening / 2 / _CELL
     slacks = (half - 0.5 - np.maximum(columns - left[:, None], right[:, None] - columns)) * _CELL
     is_alone = (before[:, None] < columns - half) & (after[:, None] > columns + half)
-    span, shift = np.nonzero((slacks >= _LEAST_SLACK) & is_alone)
+    span, shift = np.nonzero((slacks >= _LEAST_SLACK) & is_alone & maps.has_room_for(columns))
     if not len(span):
         return Pinches.none()
     row, tip, left, right, column = (
@@ -267,6 +267,10 @@ class _Maps:
         holds &= (faults < _MOST_FAULTS) | bool(self._rim)
         cells = right - left - (inset.sum(0) * is_there).sum(1) / count  # noise widens the span
         return holds * (count / len(across)) / (1 + faults), cells.clip(1) * _CELL
+
+    def has_room_for(self, columns: np.ndarray) -> np.ndarray:
+        """Whether both fingers are on the maps, which end a little beyond the wanted part."""
+        return (columns >= self._reach) & (columns < self._grid.shape[1] - self._reach)
 
     def cell_of(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         own = point[None] @ self._axes

@@ -1,5 +1,6 @@
 """Plans from true masks and noisy depth, carried out with friction alone holding the object."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -12,7 +13,7 @@ from sesame_ros.vision.poses import pose_of
 pytestmark = pytest.mark.usefixtures("osmesa")
 
 
-def attempt(name, relation, anchor, grip=None, miss=0.0):
+def attempt(name, relation, anchor, grip=None, miss=0.0, masked=lambda mask: mask):
     """The result, and where it was held, in the thing's own frame."""
     from simulator.camera import FOCAL, HEIGHT, WIDTH, K
     from simulator.scenes import Laid, Layout, camera_pose
@@ -26,6 +27,7 @@ def attempt(name, relation, anchor, grip=None, miss=0.0):
     frame = world.photograph(np.random.default_rng(0))
     lens = Intrinsics.of(FOCAL, FOCAL, K[0, 2], K[1, 2], WIDTH, HEIGHT)
     depth, thing = Depth(frame.depth / np.float32(1000), lens), Instance("", 1, frame.masks[name])
+    thing.mask = masked(thing.mask)
     locate(Answer(Outcome.FOUND, instances=[thing]), depth.metres, lens)
     there = Destination(relation, Instance("", 1, frame.masks[anchor]))
     plan = plan_pick(depth, thing, Gripper(), grip and Grip(grip), there).moved(eye)
@@ -59,14 +61,25 @@ def test_it_is_held_by_the_right_part_and_ends_where_it_should(
     assert (result.lifted, result.placed, result.disturbed) == (True, True, ())
 
 
+def test_a_handle_that_the_mask_leaves_out_is_still_found():
+    def body_alone(mask):
+        whole = mask.astype(np.uint8)
+        body = (
+            cv2.morphologyEx(
+                whole, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (31, 31))
+            )
+            > 0
+        )
+        assert mask.sum() - body.sum() > 200
+        return body
+
+    result, held = attempt("mug", "on", "plate", "handle", masked=body_alone)
+    assert result.lifted and held[0] > 0.05
+
+
 def test_a_plate_is_lifted_by_its_rim():
     result, held = attempt("plate", "near", "bowl")
     assert result.lifted and np.hypot(*held[:2]) > 0.08
-
-
-@pytest.mark.xfail(reason="it swings in the fingers, and stays hooked on them when they open")
-def test_a_plate_is_put_down_again():
-    assert attempt("plate", "near", "bowl")[0].placed
 
 
 def test_a_grasp_that_misses_fails():

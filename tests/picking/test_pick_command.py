@@ -58,6 +58,13 @@ def test_a_destination_that_is_not_there_is_said_and_the_object_is_still_found(p
     assert result["grasps"] and result["places"] == [] and "no green mug" in result["reply"]
 
 
+def test_an_empty_spot_is_a_place_and_nothing_to_grasp(pick):
+    result = pick("find an empty spot on the blue mug")
+    assert (result["outcome"], result["grasps"], result["warnings"]) == ("FOUND", [], [])
+    place = moved(np.array(result["places"][0]["position"]), EYE)
+    assert place == pytest.approx((BLUE.x, BLUE.y, 0.05), abs=0.03)
+
+
 def test_a_false_request_has_nothing_to_act_on(pick):
     result = pick("pick up the green mug")
     assert result["outcome"] == "ABSENT" and result["alternatives"]

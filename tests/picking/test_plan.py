@@ -75,6 +75,11 @@ def test_a_thing_that_is_too_wide_gets_no_grasp_but_from_a_wider_gripper(is_roun
     assert larger.grasps[0].width == pytest.approx(0.11, abs=0.01)
 
 
+def test_a_distant_thing_gets_no_grasp():
+    plan, _ = planned([Solid(0, 0, (0.06, 0.3, 0.3))], eye=looking((0, -3.5, 3), (0, 0, 0)))
+    assert plan.grasps == [] and "too far away" in plan.why_no_grasps
+
+
 def test_a_thing_that_is_hemmed_in_gets_no_grasp():
     walls = [Solid(x, 0, (0.08, 0.3, 0.1)) for x in (-0.07, 0.07)]
     above = looking((0, -0.1, 0.7), (0, 0, 0))
