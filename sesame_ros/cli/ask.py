@@ -7,11 +7,16 @@ import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.cli.flags import add_model_flags, model_options
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.text import check_text
+
+if TYPE_CHECKING:
+    from sesame_ros.engines.base import Engine
+    from sesame_ros.engines.scene import Scene
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,31 +31,43 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="print each phrase's chance, and draw it on the overlay",
     )
+    add_depth_flags(parser)
+    add_model_flags(parser)
+
+
+def add_depth_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--depth", type=Path, metavar="F.png", help="aligned; 16-bit millimetres or float metres"
     )
     parser.add_argument(
         "--camera", type=Path, metavar="F", help="a ROS calibration YAML, or JSON with k"
     )
-    add_model_flags(parser)
+
+
+def observe(args: Namespace) -> tuple[Engine, Scene]:
+    """The model, and the scene in the files that the arguments name."""
+    from sesame_ros.data.depth_files import read_depth
+    from sesame_ros.vision.images import read_image
+
+    check_text(args.text)
+    image = read_image(args.image)
+    if bool(args.depth) != bool(args.camera):
+        raise SesameError("--depth and --camera need each other", ErrorCode.BAD_IMAGE)
+    depth = read_depth(args.depth, args.camera, *image.shape[1::-1]) if args.depth else None
+    from sesame_ros.engines.loading import load_engine  # after the checks that need no model
+
+    engine = load_engine(model_options(args))
+    return engine, replace(engine.observe(image), depth=depth)
 
 
 def run(args: Namespace) -> int:
-    from sesame_ros.data.depth_files import read_depth
-    from sesame_ros.vision.images import read_image, write_image
+    from sesame_ros.vision.images import write_image
     from sesame_ros.vision.overlay import draw_overlay, draw_reasons
 
     query = Query(args.text, args.raw)
     try:
-        check_text(query.text)
-        image = read_image(args.image)
-        if bool(args.depth) != bool(args.camera):
-            raise SesameError("--depth and --camera need each other", ErrorCode.BAD_IMAGE)
-        depth = read_depth(args.depth, args.camera, *image.shape[1::-1]) if args.depth else None
-        from sesame_ros.engines.loading import load_engine  # after the checks that need no model
-
-        engine = load_engine(model_options(args))
-        answer = engine.ask(replace(engine.observe(image), depth=depth), query)
+        engine, scene = observe(args)
+        answer = engine.ask(scene, query)
     except SesameError as error:
         answer = Answer.failed(error, query)
     if args.json:
@@ -63,7 +80,8 @@ def run(args: Namespace) -> int:
     if args.mask:
         write_image(args.mask, answer.mask)
     if args.overlay:
-        write_image(args.overlay, (draw_reasons if args.explain else draw_overlay)(image, answer))
+        draw = draw_reasons if args.explain else draw_overlay
+        write_image(args.overlay, draw(scene.image, answer))
     return 0
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sesame_ros.answer import Answer, Outcome, Query
-from sesame_ros.cli.ask import show
-from sesame_ros.cli.flags import add_model_flags, model_options
-from sesame_ros.errors import ErrorCode, SesameError
-from sesame_ros.language.text import check_text
+from sesame_ros.cli.ask import add_depth_flags, observe, show
+from sesame_ros.cli.flags import add_model_flags
+from sesame_ros.errors import SesameError
 from sesame_ros.picking.gripper import Gripper
 
 if TYPE_CHECKING:
@@ -23,12 +22,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("image", type=Path)
     parser.add_argument("text", help='such as "put the mug on the plate"')
-    parser.add_argument(
-        "--depth", type=Path, metavar="F.png", help="aligned; 16-bit millimetres or float metres"
-    )
-    parser.add_argument(
-        "--camera", type=Path, metavar="F", help="a ROS calibration YAML, or JSON with k"
-    )
+    add_depth_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the whole answer as JSON")
     parser.add_argument("--overlay", type=Path, metavar="F.png", help="draw the grasps and place")
     group = parser.add_argument_group("gripper")
@@ -39,23 +33,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sesame_ros.data.depth_files import read_depth
     from sesame_ros.picking.drawing import draw_pick
+    from sesame_ros.picking.picker import plan_for
     from sesame_ros.picking.plan import Plan
-    from sesame_ros.vision.images import read_image, write_image
+    from sesame_ros.vision.images import write_image
 
     query, gripper, plan = Query(args.text), Gripper.of(args), Plan()
     try:
-        check_text(query.text)
-        image = read_image(args.image)
-        if bool(args.depth) != bool(args.camera):
-            raise SesameError("--depth and --camera need each other", ErrorCode.BAD_IMAGE)
-        depth = read_depth(args.depth, args.camera, *image.shape[1::-1]) if args.depth else None
-        from sesame_ros.engines.loading import load_engine  # after the checks that need no model
-        from sesame_ros.picking.picker import plan_for
-
-        engine = load_engine(model_options(args))
-        scene = engine.observe(image, depth)
+        engine, scene = observe(args)
         answer = engine.ask(scene, query)
         plan = plan_for(engine, scene, answer, gripper)
     except SesameError as error:
