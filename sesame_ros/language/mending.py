@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from itertools import pairwise, product
+from itertools import pairwise, product, takewhile
 
 from sesame_ros.language.expression import VAGUE, Expression
 from sesame_ros.language.tags import Role, Span, Word
@@ -77,9 +77,9 @@ def mended(words: list[Word], names: Collection[str]) -> list[Word]:
         is_listed = word.role is Role.UNSEEN and is_alone and shipped().index(word.text) is not None
         if is_listed or (word.role is Role.ONE and word.text in VAGUE):
             words[at] = word._replace(role=Role.NOUN)
-        ahead = (it for it in words[at + 1 :] if it.role is not Role.PLAIN)
-        if word.role.is_link and next(ahead, word).role is Role.UNSEEN:  # "[from the] shed"
-            stop = next(i for i in range(at + 1, len(words)) if words[i].role is Role.UNSEEN)
+        anchor = [*takewhile(lambda it: not it.role.is_link, words[at + 1 :])]
+        if word.role.is_link and {it.role for it in anchor} - {Role.PLAIN} == {Role.UNSEEN}:
+            stop = at + 1 + len(anchor)  # "[from the] shed"
             words[at:stop] = [it._replace(role=Role.UNSEEN) for it in words[at:stop]]
     for at in (at for at, word in enumerate(words) if word.role is Role.OWNS and word.text == "s"):
         start = max((i for i in range(at) if words[i].role not in _OWNER), default=-1) + 1

@@ -66,8 +66,8 @@ def _request(act: Act, text: str, words: list[Word]) -> Request:
         return [word for word in words if word.span is span and word.role is not Role.UNSEEN]
 
     answers = [word.span for word in words if word.span in (Span.AGREE, Span.REJECT)]
-    agrees, rejects = (answers[-1:] == [span] for span in (Span.AGREE, Span.REJECT))
-    request = Request(act, text, agrees=agrees or act is Act.YES, rejects=rejects or act is Act.NO)
+    rejects = answers[-1:] == [Span.REJECT]
+    request = Request(act, text, rejects=rejects or act is Act.NO)
     if act is Act.NEED:
         needed = [word for word in words if word.span is Span.NEED] or words
         return replace(request, need=joined(word.text for word in needed))
@@ -123,7 +123,8 @@ def _phrases(words: list[Word]) -> list[tuple[Span, list[Word]]]:
         if (opens and not is_open) or (word.span is Span.MORE and not phrases):
             phrases.append((Span.INSTEAD if word.span is Span.INSTEAD else Span.THING, []))
         if word.span in (Span.THING, Span.INSTEAD, Span.MORE, Span.RESUME) and phrases:
-            phrases[-1][1].append(Word("the") if word.role is Role.UNSEEN else word)
+            phrase, is_owner = phrases[-1][1], word.role is Role.UNSEEN and word.text == "s"
+            phrase += [Word("the")] * is_owner if word.role is Role.UNSEEN else [word]
     return phrases
 
 

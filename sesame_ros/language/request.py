@@ -79,8 +79,7 @@ class Request:
     grip: str = ""  # "handle", in "by the handle"
     claim: Referent | None = None  # "the door open", for "is the door open?"
     need: str = ""
-    agrees: bool = False
-    rejects: bool = False
+    rejects: bool = False  # "no, ..."
     unchecked: tuple[str, ...] = ()  # phrases that no picture can show: "anna's"
     unparsed: str = ""  # words that were not understood; then nothing is looked for
 
