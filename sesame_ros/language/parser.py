@@ -18,6 +18,7 @@ from sesame_ros.language.text import DETERMINERS, joined, split_words, tidy
 
 MAX_THINGS = 6
 _HANGING = DETERMINERS | {"and", "or", "is"}
+_POINTING = "that", "this", "one", ",", "."
 _ABOUT_A_THING = Act.FIND, Act.IS_THERE, Act.HOW_MANY, Act.WHERE, Act.WHAT_COLOUR, Act.WHETHER
 
 
@@ -65,8 +66,11 @@ def _request(act: Act, text: str, words: list[Word]) -> Request:
     def of(span: Span) -> list[Word]:
         return [word for word in words if word.span is span and word.role is not Role.UNSEEN]
 
-    answers = [word.span for word in words if word.span in (Span.AGREE, Span.REJECT)]
-    rejects = answers[-1:] == [Span.REJECT]
+    answers = [word for word in words if word.span in (Span.AGREE, Span.REJECT)]
+    verdicts = [word.span for word in answers if word.text not in _POINTING] or [Span.OTHER]
+    rejects = verdicts[-1] is Span.REJECT
+    if verdicts[-1] is Span.AGREE and all(it in answers or it.text in _POINTING for it in words):
+        return Request(Act.YES, text)  # "yeah, that one"
     request = Request(act, text, rejects=rejects or act is Act.NO)
     if act is Act.NEED:
         needed = [word for word in words if word.span is Span.NEED] or words

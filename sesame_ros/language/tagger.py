@@ -24,7 +24,6 @@ MAX_WORDS = 80
 _PIECES_OF_A_WORD = 3
 _HEAD_WIDTH = 32
 _SURE_OF_ACT = 0.5
-_THE_FRUIT = ("the", "orange"), ("an", "orange")
 Chances = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
 
@@ -66,8 +65,6 @@ class Tagger(nn.Module):
         ids, starts = self.split(words)
         acts, spans, roles = (each[0].softmax(-1) for each in self(self.words[ids][None]))
         roles = roles[starts]
-        if tuple(words[-2:]) in _THE_FRUIT:  # too rare in its sentences to learn
-            roles[-1] = torch.eye(len(Role))[Role.NOUN]
         return acts, spans[starts], roles
 
     def serialised(self) -> bytes:

@@ -36,11 +36,7 @@ def test_a_request_gives_its_tree(text, meant):
         ("if you can, bring me the mug", "the mug"),
         ("bring me the picture frame", "the picture frame"),
         ("don't forget my umbrella", "the umbrella"),
-        pytest.param(
-            "bring the remote not the phone",
-            "the remote",
-            marks=pytest.mark.xfail(reason="it is read as a negation, which finds the same thing"),
-        ),
+        ("bring the remote not the phone", "the remote"),
         ("the red, no, the blue mug", "the blue mug"),
         ("get me the red mug no the blue one", "the blue mug"),
         ("uh bring me the the uh red mug", "the red mug"),
