@@ -33,6 +33,8 @@ def parse(query: Query | str, names: Collection[str] = (), tagger: Tagger | None
     if len(said) > MAX_WORDS:
         return Request(Act.QUESTION, text, unparsed=f"more than {MAX_WORDS} words at once")
     act, words = tag_utterance(said, tagger := tagger or shipped_tagger())
+    if {word.span for word in words if word.text not in _POINTING} == {Span.AGREE}:
+        return Request(Act.YES, text)  # "sure, that one"
     words = accounted_for(words, tagger.plain, act in _ABOUT_A_THING)
     try:
         if act is None:
@@ -66,11 +68,8 @@ def _request(act: Act, text: str, words: list[Word]) -> Request:
     def of(span: Span) -> list[Word]:
         return [word for word in words if word.span is span and word.role is not Role.UNSEEN]
 
-    answers = [word for word in words if word.span in (Span.AGREE, Span.REJECT)]
-    verdicts = [word.span for word in answers if word.text not in _POINTING] or [Span.OTHER]
-    rejects = verdicts[-1] is Span.REJECT
-    if verdicts[-1] is Span.AGREE and all(it in answers or it.text in _POINTING for it in words):
-        return Request(Act.YES, text)  # "yeah, that one"
+    answers = [word.span for word in words if word.span in (Span.AGREE, Span.REJECT)]
+    rejects = answers[-1:] == [Span.REJECT]
     request = Request(act, text, rejects=rejects or act is Act.NO)
     if act is Act.NEED:
         needed = [word for word in words if word.span is Span.NEED] or words

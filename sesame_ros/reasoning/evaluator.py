@@ -25,6 +25,7 @@ _HOPELESS = 0.1  # a presence, below which the other phrases are not worth check
 _FAINT = 0.15  # a share, below which a thing is forgotten
 _RIVAL = 0.6  # of the best's chance of holding a rank
 _MOST_ANCHORS = 4
+_SURE_OF_WHICH = 0.6  # of boxes rated a little less, fewer than half were right
 
 
 class Check(Enum):
@@ -114,7 +115,7 @@ class Evaluator:
     def wanted(self, referent: Referent) -> Verdict:
         """As `evaluate`, for a thing to hand over: not one that the person has turned down."""
         verdict = self.evaluate(referent)
-        if verdict.rightness < 0.5 <= verdict.presence:
+        if verdict.presence >= 0.5 and verdict.rightness < _SURE_OF_WHICH:
             verdict.doubt = verdict.doubt or "it is in view, but perhaps not where the mask is"
         others = {
             thing: float(not self.is_rejected(thing, referent.noun))
