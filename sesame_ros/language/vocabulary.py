@@ -104,6 +104,13 @@ class Vocabulary:
     def index(self, noun: str) -> int | None:
         return self._index.get(key_of(noun))
 
+    def shortest(self, noun: str) -> str:
+        """Its last word, if that names the very same thing: "mug" for "coffee mug"."""
+        own, last = (self.index(each) for each in (noun, noun.rpartition(" ")[2]))
+        if own is None or last is None or self.thing_of[own] != self.thing_of[last]:
+            return noun
+        return noun.rpartition(" ")[2]
+
     def kinds_of(self, things: Iterable[int]) -> set[int]:
         """Those things, their kinds, and so on down."""
         found, due = set(), list(things)

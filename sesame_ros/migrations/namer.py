@@ -11,7 +11,10 @@ from typing import Any
 import torch
 
 Tensors = dict[str, torch.Tensor]
-_RETIRED_CLUES: frozenset[str] = frozenset()
+_RETIRED_CLUES = frozenset(
+    "boxed_as_said boxed_beyond_siblings family_boxed looks_beyond_others family_beyond_strangers "
+    "called_alike scene_looks detected_as_rival".split()
+)
 
 
 def upgrade(manifest: dict[str, Any], tensors: Tensors) -> tuple[dict[str, Any], Tensors]:

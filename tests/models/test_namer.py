@@ -4,38 +4,47 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
-from sesame_ros.models.namer.layout import misplacement, related
+from sesame_ros.language.vocabulary import Vocabulary
+from sesame_ros.models.namer.rivals import Rivals
+from sesame_ros.models.namer.view import View
 from sesame_ros.models.ocr.reader import PrintReader, likeness
-
-ROW = torch.tensor([[0.1, 0.4, 0.2, 0.6], [0.4, 0.3, 0.6, 0.7], [0.8, 0.45, 0.85, 0.55]])
-
-
-@pytest.mark.parametrize(
-    ("places", "index"),
-    [("left", 0), ("right", 2), ("middle", 1), ("big", 1), ("small", 2), ("second right", 1)],
-)
-def test_a_place_picks_one_of_a_row(places, index):
-    misses = misplacement(ROW, torch.ones(3), places.split())
-    assert (misses < 0.3).tolist() == [each == index for each in range(3)]
+from sesame_ros.models.regions.detectors import Detections, OpenProposals
+from sesame_ros.models.regions.encoders import Regions
 
 
-def test_only_things_of_the_kind_count_as_further_left():
-    assert misplacement(ROW, torch.tensor([0.0, 1, 1]), ["left"])[1] < 0.01
+def test_a_bare_last_word_stands_for_the_names_that_end_in_it():
+    vocabulary = Vocabulary("(things): kitchen island, !hot dog, table, coffee table")
+    assert vocabulary.kin("islands").narrower == [vocabulary.index("kitchen island")]
+    assert vocabulary.kin("dog").narrower == vocabulary.kin("dining table").narrower == []
 
 
-@given(st.lists(st.floats(0, 0.5), min_size=8, max_size=8))
-def test_left_and_right_are_mirror_images(numbers):
-    boxes = torch.tensor(numbers).view(2, 2, 2).cumsum(1).view(2, 4)
-    mirrored = boxes[:, [2, 1, 0, 3]] * torch.tensor([-1, 1, -1, 1]) + torch.tensor([1, 0, 1, 0])
-    left, right = (
-        related(boxes[:1], "left", boxes[1:]),
-        related(mirrored[:1], "right", mirrored[1:]),
+def test_parts_come_from_a_crop_of_their_owner_in_the_frames_coordinates():
+    seen = []
+
+    def detector(pixels):
+        seen.append(pixels.shape)
+        part, whole, cut = [0.4, 0.4, 0.6, 0.6], [0.1, 0.1, 0.9, 0.9], [0, 0.3, 0.5, 0.5]
+        return OpenProposals(torch.tensor([part, whole, cut]), torch.zeros(3, 2), torch.zeros(3))
+
+    frame, owner = np.zeros((400, 400, 3), np.uint8), torch.tensor([0.5, 0.25, 0.75, 0.5])
+    regions = Regions(Detections(owner[None], torch.ones(1, 1)), detector(frame))
+    view = View(frame, regions)
+    for _ in range(2):
+        [box] = view.within(owner, detector).regions.boxes.tolist()
+        assert box == pytest.approx([0.595, 0.345, 0.655, 0.405])
+    assert [shape[0] for shape in seen] == [400, pytest.approx(120, abs=2)]
+
+
+def test_a_label_contests_its_can_but_a_neighbour_does_not():
+    can, label, neighbour = [0.1, 0.1, 0.3, 0.5], [0.12, 0.2, 0.28, 0.4], [0.5, 0.1, 0.7, 0.5]
+    rivals = Rivals(
+        torch.tensor([can, label, neighbour]), torch.eye(3), torch.eye(3), torch.ones(3)
     )
-    assert 0 <= left <= 1
-    assert float(left) == pytest.approx(float(right), abs=1e-3)
+    clues = rivals.clues(torch.tensor([2.0, 2.5, 2.0]))
+    assert (clues["contested"] > 0.5).tolist() == [True, True, False]
+    assert (clues["is_part"] > 0.5).tolist() == [False, True, False]
+    assert (clues["holds_one"] > 0.5).tolist() == [True, False, False]
 
 
 def test_print_is_read_and_matched_loosely():

@@ -13,7 +13,10 @@ from sesame_ros.models.namer.model import Namer, Scorer
 @pytest.mark.parametrize("has_outline", [False, True])
 def test_a_first_namer_keeps_its_best_box_and_its_other_instances(tmp_path, has_outline):
     torch.manual_seed(0)
-    names, twin = Namer.load(PACKAGE / "weights/small").names, Scorer(["logit", "overlap"], 3)
+    names, twin = (
+        Namer.load(PACKAGE / "weights/small").names,
+        Scorer(["logit", "scene_looks", "overlap"], 3),
+    )
     twin.outer.data += 1
     Namer(names, {"twin": twin} | ({"outline": Scorer(["logit"])} if has_outline else {})).save(
         tmp_path
@@ -22,8 +25,9 @@ def test_a_first_namer_keeps_its_best_box_and_its_other_instances(tmp_path, has_
     (tmp_path / "namer.json").write_text(json.dumps(manifest | {"format_version": 1}))
     [(name, right)] = Namer.load(tmp_path).scorers.items()
     clues = {"logit": torch.randn(6), "overlap": torch.rand(6), "is_best": torch.arange(6) == 0}
+    retired = {"scene_looks": twin.mean[1]}
     assert name == "right" and right.judge(clues)[0].sigmoid() == 1
-    assert torch.allclose(right.judge(clues)[1:], twin.judge(clues)[1:], atol=1e-6)
+    assert torch.allclose(right.judge(clues)[1:], twin.judge(clues | retired)[1:], atol=1e-6)
 
 
 def test_a_matcher_with_no_namer_is_a_grounder_of_its_own(tmp_path):

@@ -8,7 +8,6 @@ from pathlib import Path
 import torch
 
 from sesame_ros.models.matcher.reading import Reading
-from sesame_ros.models.namer.taught import WHOLE
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.detectors import Detections, OpenProposals
 from sesame_ros.models.regions.encoders import RegionEncoders, Regions
@@ -48,18 +47,16 @@ def encode_view(encoders: RegionEncoders, cache: TensorCache, photo: Path, detec
     image, saved = read_image(photo), cache.read(photo)
     if saved and saved["detects"] == detects:
         found, proposals = Detections(**saved["detections"]), OpenProposals(**saved["proposals"])
-        return View(
-            image, Regions(found, proposals, saved["looks"]), saved["whole"], saved["prints"]
-        )
+        return View(image, Regions(found, proposals, saved["looks"]), saved["prints"])
     nothing = Detections(torch.zeros(0, 4), torch.zeros(0, len(encoders.detector.labels)))
     regions = Regions(
         encoders.detector(image) if detects else nothing, encoders.open_detector(image)
     )
-    return View(image, regions, encoders.appearance.embed_crops(image, WHOLE)[0])
+    return View(image, regions)
 
 
 def keep_view(cache: TensorCache, photo: Path, view: View, detects: bool) -> None:
     regions = view.regions
     parts = {"detections": vars(regions.detections), "proposals": vars(regions.proposals)}
     since = {"looks": dict(regions.looks), "prints": dict(view.prints)}
-    cache.write(photo, {**parts, **since, "whole": view.whole, "detects": detects})
+    cache.write(photo, {**parts, **since, "detects": detects})

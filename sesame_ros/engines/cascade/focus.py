@@ -38,4 +38,4 @@ def focused(view: View, regions: list[int]) -> View:
         view.regions.proposals,
         allowed=[kept.index(each) if each in kept else each - dropped for each in regions],
     )
-    return _OneLook(view.image, few, view.whole)
+    return _OneLook(view.image, few)

@@ -42,7 +42,6 @@ class TrainedIndex(ViewIndex):
         view = self._nouns.view(scene, progress)
         found, proposals = view.regions.detections, view.regions.proposals
         return {
-            "whole": view.whole.numpy(),
             "detected_boxes": found.boxes.numpy(),
             "detected_classes": found.classes.half().numpy(),
             "boxes": proposals.boxes.numpy(),
@@ -118,4 +117,4 @@ def _restored(image: np.ndarray, kept: Features) -> View:
         Detections(*(_tensor(kept[f"detected_{name}"]) for name in ("boxes", "classes"))),
         OpenProposals(_tensor(kept["boxes"]), weights, _tensor(kept["bias"])),
     )
-    return View(image, regions, _tensor(kept["whole"]))
+    return View(image, regions)

@@ -12,7 +12,7 @@ from sesame_ros.models.namer.layout import shared
 from sesame_ros.models.namer.model import Scorer
 from sesame_ros.models.namer.names import Noun
 from sesame_ros.models.namer.rivals import Rivals
-from sesame_ros.models.namer.taught import WHOLE, TaughtObjects
+from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.boxes import box_area
 from sesame_ros.models.regions.encoders import Regions
@@ -64,8 +64,7 @@ class NounFinder:
             progress.enter("encode")
             detections = encoders.detector(image)
             progress.check()
-            regions = Regions(detections, encoders.open_detector(image))
-            return View(image, regions, encoders.appearance.embed_crops(image, WHOLE)[0])
+            return View(image, Regions(detections, encoders.open_detector(image)))
 
         return scene.once("view", compute)
 
@@ -78,7 +77,8 @@ class NounFinder:
             return NounRegions(
                 view, regions, logits, rightness.index_fill(0, logits.argmax(), 1), clues
             )
-        noun = self.clue_finder.names.noun(thing, self.clue_finder.encoders)
+        names = self.clue_finder.names
+        noun = names.noun(names.vocabulary.shortest(thing), self.clue_finder.encoders)
         named = self.judge(view, noun, self.clue_finder.candidates(view, noun), progress)
         if again and (box := self._worth_a_closer_look(named, noun)) is not None:
             named = self._look_closer(named, noun, box, progress)
@@ -94,10 +94,6 @@ class NounFinder:
     def judge(self, view: View, noun: Noun, regions: list[int], progress: Progress) -> NounRegions:
         clues = self.clue_finder.clues(view, noun, regions, progress.check)
         return self._ranked(view, noun, regions, self.scorers["noun"].judge(clues), clues)
-
-    def rightness(self, named: NounRegions) -> torch.Tensor:
-        """(regions,): the chance that each box is the thing itself, given that it is in view."""
-        return named.rightness
 
     def instances(self, named: NounRegions) -> torch.Tensor:
         """(regions,): the chance that each is one of them, if the best is."""

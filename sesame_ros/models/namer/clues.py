@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import lru_cache
 
 import torch
 
@@ -17,7 +18,7 @@ from sesame_ros.models.namer.names import Names, Noun
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.ocr.reader import PrintReader, likeness
 from sesame_ros.models.regions.appearance import crop
-from sesame_ros.models.regions.boxes import box_area, box_iou, distinct
+from sesame_ros.models.regions.boxes import box_area, distinct
 from sesame_ros.models.regions.encoders import RegionEncoders
 
 Clues = dict[str, torch.Tensor]  # each broadcasts to (regions,)
@@ -42,7 +43,9 @@ class ClueFinder:
         contents = {word for key in names.vocabulary.contents for word in key}
         words = {word for name in names.vocabulary.names for word in name.split()}
         self._spellings = sorted({*words, *COLOUR_OF})
-        self._product_words = sorted(word for word in contents if len(word) > 3)
+        self._products_in = lru_cache(256)(
+            lambda lines: {word: likeness(word, lines) for word in contents if len(word) > 3}
+        )
 
     def respelled(self, expression: Expression) -> Expression:
         """ "yelow girafe" -> "yellow giraffe". A word that an encoder knows whole is no slip."""
@@ -110,16 +113,11 @@ class ClueFinder:
         named, alike = self.name_scores(view, regions)
         siblings, strangers = noun.family & noun.rivals, noun.rivals & ~noun.family
         anywhere = self.proposal_logits(view, noun, noun.own).clamp(min=_FLOOR)
-        at = view.at(regions)
-        exact = view.regions.proposals.logits(noun.open_vector[None]).where(at, _FLOOR).amax(1)
-        boxed = anywhere.where(at, _FLOOR).amax(1)
-
+        boxed = anywhere.where(view.at(regions), _FLOOR).amax(1)
         wording = 100 * self.crops(view, regions) @ noun.appearance_vector
         looks = _best(alike, noun.own, wording)
-        # What the crop would be called, as a direction: near the noun if that is only a synonym.
-        called = (alike + 2 * named).div(3).softmax(1) @ self.names.appearance_vectors
-        scene = 100 * view.whole @ self.names.appearance_vectors.T
-        in_scene = _best(scene[None], noun.own, 100 * view.whole[None] @ noun.appearance_vector)
+        # All the names compete for each region, on both encoders' scores.
+        own, rivals = looks / 2 + boxed, (alike / 2 + named).where(noun.rivals, -100).logsumexp(1)
 
         classes = view.regions.detections.classes
         classes = torch.cat([classes, classes.new_zeros(1, classes.shape[1])])
@@ -129,61 +127,42 @@ class ClueFinder:
         )
         wider_labels = self._labels.any(1) & ~own_labels & ~rival_labels
 
-        is_narrowed = bool(noun.kin.head)
-        head = self.names.mask(self.names.vocabulary.kin(noun.kin.head).same if is_narrowed else [])
+        head = self.names.mask(
+            self.names.vocabulary.kin(noun.kin.head).same if noun.kin.head else []
+        )
         package_like = _best(alike, self.packages) - _best(alike, ~self.packages)
         promise = (boxed + looks - alike.amax(1)).where(package_like > -2, -torch.inf)
         agrees, differs = self._print(view, noun, regions, promise, check)
-        boxes = view.regions.boxes[regions]
-        overlap = box_iou(boxes, view.regions.proposals.boxes)
-        joint = (alike + 2 * named).div(2)
-        own_joint = (looks + 2 * boxed).div(2)
-        sides = view.pixels(regions).clamp(min=2).log()
+        sides = view.pixels(regions)
+        facts = {
+            "is_detectable": own_labels.any() or wider_labels.any(),
+            "is_narrowed": noun.kin.head,
+            "is_printed": noun.printed,
+            "is_listed": noun.own.any(),
+            "names_a_part": noun.is_part,
+            "names_a_surface": noun.is_surface,
+        }
         return {
-            "boxed_beyond_usual": boxed - anywhere.mean(),
-            "boxed_alone": anywhere[overlap.argmax(1)] - boxed,
-            "support": overlap @ (2 * anywhere).softmax(0),
-            "share_of_names": own_joint
-            - own_joint.logaddexp(joint.where(noun.rivals, -100).logsumexp(1)),
-            "area": box_area(boxes).clamp(min=1e-4).log(),
-            "elongation": (sides[:, 0] - sides[:, 1]).abs(),
-            "edges": ((boxes < 0.01) | (boxes > 0.99)).sum(1),
-            "is_detection": torch.tensor(regions) < len(view.regions.detections.boxes),
-            "best_boxed_name": named.amax(1),
-            "best_looks": alike.amax(1),
             "boxed": boxed,
-            "boxed_as_said": exact,
             "boxed_beyond_others": boxed - anywhere.max(),
             "boxed_beyond_strangers": boxed - _best(named, strangers),
-            "boxed_beyond_siblings": boxed - _best(named, siblings)
-            if siblings.any()
-            else 0 * boxed,
             "looks": looks,
-            "looks_beyond_others": looks - looks.max(),
             "looks_beyond_head": looks - _best(alike, head) if head.any() else 0 * looks,
-            "family_boxed": _best(named, noun.family, boxed),
             "looks_beyond_usual": wording - 100 * self.mean_crop @ noun.appearance_vector,
             "looks_beyond_strangers": looks - _best(alike, strangers),
             "looks_beyond_siblings": looks - _best(alike, siblings)
             if siblings.any()
             else 0 * looks,
             "names_that_look_better": (alike[:, noun.rivals] > looks[:, None]).sum(1).log1p(),
-            "family_beyond_strangers": _best(alike, noun.family, looks) - _best(alike, strangers),
-            "called_alike": called @ noun.appearance_vector / called.norm(dim=1),
-            "scene_looks": in_scene - scene.topk(10).values.mean(),
+            "share_of_names": own - own.logaddexp(rivals),
             "detected": classes @ own_labels.float(),
             "detected_as_wider": classes @ wider_labels.float(),
-            "detected_as_rival": classes @ rival_labels.float(),
-            "is_detectable": torch.tensor(float(own_labels.any() or wider_labels.any())),
-            "size": view.pixels(regions).prod(1).clamp(min=16).log() / 2,
-            "is_narrowed": torch.tensor(float(is_narrowed)),
-            "is_printed": torch.tensor(float(bool(noun.printed))),
-            "names_a_part": torch.tensor(float(noun.is_part)),
-            "names_a_surface": torch.tensor(float(noun.is_surface)),
-            "is_listed": torch.tensor(float(noun.own.any())),
+            "size": sides.prod(1).clamp(min=16).log() / 2,
+            "elongation": sides.clamp(min=2).log().diff(dim=1)[:, 0].abs(),
             "strangeness": noun.strangeness * (1 - agrees),
             "print_agrees": agrees,
             "print_differs": differs,
+            **{name: torch.tensor(float(bool(fact))) for name, fact in facts.items()},
         }
 
     def _print(
@@ -202,8 +181,9 @@ class ClueFinder:
             if promise[index] > -torch.inf and (lines := self.read(view, regions[index])):
                 found = [likeness(word, lines) for word in noun.printed]
                 agrees[index] = sum(found) / len(found)
-                others = set(self._product_words) - set(key_of(noun.text))
-                differs[index] = max(likeness(word, lines) for word in others) * (1 - min(found))
+                printed = self._products_in(tuple(lines))
+                others = (printed[word] for word in printed.keys() - set(key_of(noun.text)))
+                differs[index] = max(others, default=0.0) * (1 - min(found))
         return agrees, differs
 
 

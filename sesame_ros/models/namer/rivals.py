@@ -21,35 +21,34 @@ class Rivals:
     boxes: torch.Tensor  # (regions, 4)
     boxed_alike: torch.Tensor  # (regions, regions) cosines, by the open detector
     looks_alike: torch.Tensor  # (regions, regions) cosines of their crops
-    own_clues: Clues  # for each being the noun
+    sizes: torch.Tensor  # (regions,) the logarithm of a side, in pixels
 
     @classmethod
     def of(cls, view: View, regions: list[int], clues: Clues) -> Rivals:
         boxes, proposals = view.regions.boxes[regions], view.regions.proposals
         patches = normalize(proposals.weights[box_iou(boxes, proposals.boxes).argmax(1)].float())
         crops = torch.stack([view.regions.looks[region][0] for region in regions]).float()
-        return cls(boxes, patches @ patches.T, crops @ crops.T, clues)
+        return cls(boxes, patches @ patches.T, crops @ crops.T, clues["size"])
 
     def clues(self, logits: torch.Tensor) -> Clues:
         """`logits` (regions,) are the noun scorer's."""
-        best, sizes = int(logits.argmax()), self.own_clues["size"]
-        inside = covered(self.boxes, self.boxes)
+        best, inside = int(logits.argmax()), covered(self.boxes, self.boxes)
+        is_best, overlap = torch.arange(len(logits)) == best, shared(self.boxes)
         is_part = (inside > 0.8) & (inside.T < 0.7)  # the row's region, of the column's
-        as_likely = (logits - logits[:, None] + 2).sigmoid()  # the column's, as the row's
-        within, held = (is_part * as_likely).amax(1), is_part.T * as_likely
-        return self.own_clues | {
+        as_likely = (logits - logits[:, None] + 2).sigmoid().fill_diagonal_(0)  # the column's
+        contested = ((overlap > 0.7) * as_likely).amax(1)
+        return {
             "logit": logits,
             "best_logit": logits[best],
-            "is_best": torch.arange(len(logits)) == best,
+            "is_best": is_best,
             "share": logits.log_softmax(0),
             "boxed_alike": self.boxed_alike[best],
             "looks_alike": self.looks_alike[best],
-            "size_beyond_best": sizes - sizes[best],
-            "size_apart": (sizes - sizes[best]).abs(),
-            "overlap": shared(self.boxes)[best],
-            "is_part": within,
-            "is_part_of_package": within * self.own_clues["is_printed"],
-            "holds_one": held.amax(1),
-            "holds_more": held.sum(1) - held.amax(1),
-            "holds_the_best": is_part[best],
+            "size": self.sizes,
+            "size_beyond_best": self.sizes - self.sizes[best],
+            "overlap": overlap[best],
+            "is_part": (is_part * as_likely).amax(1),
+            "holds_one": (is_part.T * as_likely).amax(1),
+            "contested": contested,
+            "best_contested": is_best * (contested - 0.4),
         }

@@ -27,7 +27,6 @@ class View:
 
     image: np.ndarray  # (height, width, 3) uint8 RGB
     regions: Regions
-    whole: torch.Tensor  # (d,) the appearance of the entire frame
     prints: MutableMapping[int, list[str]] = field(default_factory=dict)
     details: dict[int, torch.Tensor] = field(default_factory=dict)  # for taught objects
     _zooms: dict[Hashable, View] = field(default_factory=dict)
@@ -48,7 +47,7 @@ class View:
         if tile not in self._zooms:
             proposals = self.regions.proposals.joined(self._proposals_in(TILES[tile], detector))
             regions = Regions(self.regions.detections, proposals, ChainMap({}, self.regions.looks))
-            self._zooms[tile] = View(self.image, regions, self.whole, ChainMap({}, self.prints))
+            self._zooms[tile] = View(self.image, regions, ChainMap({}, self.prints))
         return self._zooms[tile]
 
     def within(self, owner: torch.Tensor, detector: OpenDetector) -> View | None:
@@ -61,7 +60,7 @@ class View:
             is_inside = covered(proposals.boxes, owner[None])[:, 0] > 0.75
             is_part = is_inside & (box_area(proposals.boxes) < _LARGEST_PART * box_area(owner))
             regions = Regions(self.regions.detections.none(), proposals.only(is_part))
-            self._zooms[key] = View(self.image, regions, self.whole)
+            self._zooms[key] = View(self.image, regions)
         return self._zooms[key] if len(self._zooms[key].regions.boxes) else None
 
     def _window_round(self, box: torch.Tensor) -> torch.Tensor:

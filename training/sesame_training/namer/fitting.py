@@ -16,6 +16,7 @@ from sesame_ros.models.namer.model import Scorer
 from sesame_training.namer.cases import Case
 
 FOLDS = 5
+LEAST_RIGHTNESS = 0.6  # below it, the best box is only a guess
 _NEVER = -1e4
 
 
@@ -150,9 +151,10 @@ def summary(
 ) -> dict[str, float]:
     """Percentages for scorers alone, by boxes. They are not the product's."""
     hits: dict[str, list[bool]] = defaultdict(list)
+    least = LEAST_RIGHTNESS if rightness else 0.0
     for case, each, ranks in zip(cases, logits, rightness or logits, strict=True):
         chance = case.ceiling * float(each.max().sigmoid())
-        is_found = chance >= 0.7 and bool(ranks.max() >= 0)
+        is_found = chance >= 0.7 and bool(ranks.max().sigmoid() >= least)
         if not case.present:
             hits["phantom"].append(is_found)
             hits["denied"].append(chance < 0.3)

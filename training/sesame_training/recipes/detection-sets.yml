@@ -1,6 +1,7 @@
 # Public detection sets that the namer is fitted on. Check each out, at its commit, as DATA/sets/NAME.
 #
 #   most:     how many of its photos are used, chosen by a hash of their names
+#   asked:    the most true questions of a photo; 3 unless given
 #   classes:  each label's wordings. A photo that lacks every label of a wording is taken to lack it.
 #   sparse:   wordings that its labellers often left out, which are never taken to be absent
 flat:
@@ -8,7 +9,7 @@ flat:
   licence: Apache-2.0
   photos: input/images-optional/*.jpg
   labels: input/ground-truth/*.txt
-  most: 85
+  most: 32
   asked: 12
   classes:
     backpack: [backpack]
@@ -44,10 +45,10 @@ flat:
   sparse: [cabinet, door, shelf, countertop, worktop, dining table, book, chair]
 indoors:
   source: https://github.com/TAUscience/indoor-objects-detection/tree/085673d1e786
-  licence: not stated for the labels; the photos are of NYU Depth v2, for research
+  licence: not stated for the labels; the photos seem to be of NYU Depth v2, for research
   photos: data/test/images/*.png
   labels: data/test/labels/*.txt
-  most: 104
+  most: 12
   classes:
     0: [door]
     1: [cabinet door]
@@ -63,7 +64,7 @@ doors:
   licence: not stated for the labels; the photos are of Open Images, CC BY 2.0
   photos: images/????????????????.jpg
   labels: labels/*.txt
-  most: 170
+  most: 32
   classes:
     0: [door]
     1: [handle]
@@ -75,7 +76,7 @@ kitchenware:
   licence: CC BY 4.0
   photos: valid/*.jpg
   labels: valid/*.txt
-  most: 70
+  most: 6
   classes:
     0: [curtain]
     1: [pot]
@@ -86,7 +87,7 @@ groceries:
   licence: MIT
   photos: validations/images/*.jpg
   labels: validations/labels/*.txt
-  most: 300
+  most: 56
   classes:
     0: [bottle of soda, coke bottle, bottle of cola]
     1: [cheese, box of cheese]
@@ -117,7 +118,7 @@ shelves:
   licence: not stated; the photos are of Freiburg Groceries
   photos: dataset/images/*/*.png
   labels: dataset/annotations/*/*.xml
-  most: 200
+  most: 32
   classes:
     beans: [beans, can of beans]
     cake: [cake mix]
@@ -150,7 +151,7 @@ ingredients:
   licence: CC BY 4.0
   photos: EpicureAi-8/*/images/*.jpg
   labels: EpicureAi-8/*/labels/*.txt
-  most: 80
+  most: 10
   classes:
     0: [avocado]
     1: [banana]
@@ -175,7 +176,7 @@ tools:
   licence: CC BY 4.0
   photos: Calibration&Yolo_v11/Ultralytics/tools_data1/valid/images/*.jpg
   labels: Calibration&Yolo_v11/Ultralytics/tools_data1/valid/labels/*.txt
-  most: 200
+  most: 28
   classes:
     0: [wrench, adjustable wrench]
     1: [saw]
