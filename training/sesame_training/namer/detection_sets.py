@@ -75,7 +75,9 @@ def read_box_lists(path: Path, dataset: Path, most: int) -> list[Photo]:
     categories = datasets.read_data_file(dataset / "instances.json")["categories"]
     names = {each["id"]: [each["name"]] for each in categories}
     # COCO's file names end in the photo's id.
-    files = {int(f.stem[-12:]): f for f in datasets.photo_folder(dataset).glob("*.jpg")}
+    files = {
+        int(f.stem.rpartition("_")[2]): f for f in datasets.photo_folder(dataset).glob("*.jpg")
+    }
     lists = datasets.read_data_file(path)
     kinds = {key: {box["category_id"] for box in boxes} for key, boxes in lists.items()}
     indoors = {category for category in names if category >= FIRST_INDOOR_CATEGORY}
