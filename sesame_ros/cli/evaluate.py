@@ -54,9 +54,9 @@ def run(args: Namespace) -> int:
 
 
 def _evaluate(args: Namespace) -> int:
-    from sesame_ros.evaluation.chat import Endpoint
     from sesame_ros.evaluation.jobs import EvalJob
     from sesame_ros.evaluation.survey import Space
+    from sesame_ros.runtime.endpoint import Endpoint
     from sesame_ros.runtime.files import write_text
 
     judge = (

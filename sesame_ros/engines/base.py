@@ -118,7 +118,7 @@ class Engine(ABC):
         if request.act is Act.FIND or (request.wants_mask and request.expression):
             return answerer.request(request)
         if request.act is Act.NEED:
-            if (names := self.what_serves(request.need, progress)) is None:
+            if (names := self.what_serves(request.need, progress, scene)) is None:
                 return answerer.request(whole_phrase(request.need))
             return answer_need(request.need, names, answerer)
         if answer := answer_question(request, answerer):
@@ -137,7 +137,9 @@ class Engine(ABC):
 
         return AskingFinder(scene, ask)
 
-    def what_serves(self, need: str, progress: Progress) -> list[str] | None:
+    def what_serves(
+        self, need: str, progress: Progress, scene: Scene | None = None
+    ) -> list[str] | None:
         """Names of things, best first. None if the model is to be asked for the need itself."""
         return None
 

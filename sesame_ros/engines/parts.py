@@ -126,6 +126,10 @@ class Speaker(Protocol):
 
     def say(self, scene: Scene, question: str, progress: Progress) -> str: ...
 
+    def what_serves(self, scene: Scene, need: str, progress: Progress) -> list[str] | None:
+        """Names of things to look for, best first. With None, the cascade thinks of its own."""
+        return None
+
 
 @dataclass(frozen=True)
 class IndexedParts:

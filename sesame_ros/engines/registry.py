@@ -21,7 +21,10 @@ _BUILT_IN = {
         "stock": "sesame_ros.engines.cascade.stock:stock_grounder",
     },
     "drawer": {"sam": "sesame_ros.engines.cascade.assembly:sam_drawer"},
-    "speaker": {"lmm": "sesame_ros.engines.talker:Talker.load"},
+    "speaker": {
+        "lmm": "sesame_ros.engines.talker:Talker.load",
+        "served": "sesame_ros.engines.served:ServedSpeaker",
+    },
 }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sesame_ros.engines.cropping import padded_to_square
+from sesame_ros.engines.parts import Speaker
 from sesame_ros.engines.scene import Scene
 from sesame_ros.models.lmm.generation import Generator, Prefix
 from sesame_ros.models.lmm.hub_lmm import HubLmm
@@ -16,7 +17,7 @@ from sesame_ros.runtime.quantize import BITS
 MAX_TOKENS = 96
 
 
-class Talker:
+class Talker(Speaker):
     def __init__(self, lmm: HubLmm) -> None:
         self.lmm, self._generator = lmm, Generator(lmm)
         self._yes, self._no = (lmm.answer_ids([word])[0] for word in ("Yes", "No"))

@@ -21,13 +21,14 @@ from sesame_ros.engines.presets import resolve
 from sesame_ros.engines.sesame import SesameEngine
 from sesame_ros.errors import DataError
 from sesame_ros.evaluation import controls, runner, say, survey
-from sesame_ros.evaluation.chat import Endpoint, Remembered
+from sesame_ros.evaluation.chat import Remembered
 from sesame_ros.evaluation.conversation import DialogueFiles
 from sesame_ros.evaluation.predictions import PredictionFiles
 from sesame_ros.evaluation.report import write_report
 from sesame_ros.evaluation.survey import Space
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.endpoint import Endpoint
 from sesame_ros.vision.images import read_image
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -10,6 +12,7 @@ import numpy as np
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.expression import Expression
+from sesame_ros.language.referents import with_noun
 from sesame_ros.language.request import Request
 from sesame_ros.language.speech import Voice, without_article
 from sesame_ros.language.tags import Act
@@ -27,6 +30,7 @@ from sesame_ros.vision.geometry import locate, place
 from sesame_ros.vision.relations import share_within
 
 _MOST_OFFERS = 2  # objects to name, and names for each
+_GUESSED_VIEWS, _MOST_NAMES, _MOST_NEIGHBOURS = 4, 12, 4  # each name costs a search
 
 
 class Search(Finder):
@@ -48,6 +52,8 @@ class Search(Finder):
         self._warnings: list[str] = []
         self._views: dict[Thing, Keyframe] = {}
         self._last_denied: tuple[str, Hunt] | None = None
+        self._found: dict[str, Found] = {}
+        self._guesses: list[str] | None = None
 
     def answer(self, request: Request) -> Answer:
         views = f"{len(self._keyframes)} view{'s' * (len(self._keyframes) != 1)}"
@@ -72,7 +78,34 @@ class Search(Finder):
         return answer
 
     def find(self, words: Expression, every: bool = False) -> Found:
-        hunt = Hunt(self._index, self._keyframes, phrase := str(words), self._progress)
+        if (phrase := str(words)) not in self._found:
+            self._found[phrase] = self._hunt(phrase)
+        return self._found[phrase]
+
+    def names(self) -> Sequence[tuple[str, Thing]]:
+        if self._guesses is None:
+            self._guesses = self._guess()
+        finds = {name: self.find(with_noun((), name).looks) for name in self._guesses}
+        return [(name, thing) for name, found in finds.items() for thing in found.shares]
+
+    def _guess(self) -> list[str]:
+        """Names for what touches the things found so far; with none, from all over the room."""
+        engine, counts = self._index.engine, Counter[str]()
+        spread = self._keyframes[:: -math.ceil(len(self._keyframes) / _GUESSED_VIEWS)]
+        for keyframe in islice(dict.fromkeys(self._views.values()) or spread, _GUESSED_VIEWS):
+            here = [thing for thing, view in self._views.items() if view is keyframe]
+            finder = engine.finder(engine.observe(keyframe.image), Query(""), self._progress)
+            near = (
+                name
+                for name, guess in finder.names()
+                if not here or any(0 < guess.share_in(it) < 0.8 for it in here)
+            )
+            counts.update(dict.fromkeys(near, 1))
+        most = _MOST_NEIGHBOURS if self._views else _MOST_NAMES
+        return [name for name, _ in counts.most_common(most)]
+
+    def _hunt(self, phrase: str) -> Found:
+        hunt = Hunt(self._index, self._keyframes, phrase, self._progress)
         hunt.run()
         objects = sorted(hunt.things, key=lambda each: -each.presence)
         there = [each for each in objects if not each.is_gone]

@@ -1,7 +1,8 @@
 import pytest
 
 from helpers import chat_server
-from sesame_ros.evaluation.chat import ChatError, Endpoint, Remembered, UnusableReply
+from sesame_ros.evaluation.chat import Remembered, UnusableReply
+from sesame_ros.runtime.endpoint import ChatError, Endpoint
 
 
 def test_a_model_that_refuses_a_temperature_is_asked_without():

@@ -38,3 +38,16 @@ def test_a_saved_index_answers_with_no_detector_run_again(small, tmp_path, monke
     assert cup.placed.box.centre == pytest.approx([0.29, 0, -0.16], abs=0.05)
     assert denied.outcome is Outcome.ABSENT and [it.id for it in denied.alternatives] == [cup.id]
     assert memory.search("the laptop").reply == "I have seen no laptop in 2 views."
+
+
+def test_it_tells_what_it_has_seen_by_the_ids_that_a_search_gives(small):
+    memory = Memory(small)
+    for left in (0, 90):
+        memory.add(keyframe := view(left))
+        memory.index(keyframe)
+    told = memory.search("what have you seen?")
+    assert told.outcome is Outcome.REPLY and told.reply.startswith("I have seen ")
+    ids = [it.id for it in told.instances]
+    assert ids.count(memory.search("the cup").instances[0].id) == 1
+    where = memory.search("where is the spoon?")
+    assert where.outcome is Outcome.REPLY and where.reply.startswith("The spoon is ")

@@ -52,8 +52,9 @@ class CascadeEngine(Engine):
     def taught_names(self) -> Collection[str]:
         return self.grounder.taught_names()
 
-    def what_serves(self, need: str, progress: Progress) -> list[str]:
-        return self._advisor.names(need, progress.check)
+    def what_serves(self, need: str, progress: Progress, scene: Scene | None = None) -> list[str]:
+        seen = self.talker.what_serves(scene, need, progress) if self.talker and scene else None
+        return seen or self._advisor.names(need, progress.check)
 
     @cached_property
     def _advisor(self) -> Advisor:
@@ -71,7 +72,8 @@ class CascadeEngine(Engine):
         progress.enter("see")
         seen = self.grounder.see(scene, expression, progress)
         if self.talker:
-            said = self.talker.yes_logit(scene, existence_question(str(expression)), progress)
+            question = existence_question(str(expression))
+            said = self.talker.yes_logit(scene, question, progress) if self._blend[1] else 0.0
             chance = min(max(seen.presence, 1e-6), 1 - 1e-6)
             logit = float(np.dot(self._blend, [math.log(chance / (1 - chance)), said, 1]))
             seen.presence = (1 + math.tanh(logit / 2)) / 2

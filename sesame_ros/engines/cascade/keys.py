@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sesame_ros.runtime.settings import plain_key
+
 
 @dataclass
 class CascadeKeys:
@@ -18,6 +20,8 @@ class CascadeKeys:
     grounder: str = "trained"
     drawer: str = "sam"
     speaker: str = ""  # empty: lmm if that key is given, else none
+    server_url: str = ""  # for the speaker served: up to /v1
+    server_model: str = ""
     grounding_model: str = ""  # for the grounder stock, or a plugin
     grounding_threshold: float = 0.3  # its score that means a presence of one half
     backend: Literal["auto", "torch"] = "auto"  # what the option backend means by auto
@@ -25,6 +29,8 @@ class CascadeKeys:
     def __post_init__(self) -> None:
         if not 0 < self.grounding_threshold < 1:
             raise ValueError("grounding_threshold must be between 0 and 1")
+        if plain_key(self.speaker) == "served" and not (self.server_url and self.server_model):
+            raise ValueError("the speaker served needs server_url and server_model")
         if len(self.blend) != 3:
             raise ValueError("blend takes three numbers: for the matcher, the LMM, and a shift")
 

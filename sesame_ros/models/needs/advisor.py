@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 import torch
 
+from sesame_ros.language.speech import without_article
 from sesame_ros.runtime.hub import fetch, load_pretrained
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 MOST_NAMES = 4
-_MOST_TOKENS = 16
+_MOST_TOKENS, _MOST_WORDS = 16, 4
 _EXAMPLES = """A person tells a robot what they need. The robot lists common objects that would \
 serve, best first.
 
@@ -60,6 +61,12 @@ class Advisor:
             ids = self._model(ids, past_key_values=self._cache).logits[:, -1:].argmax(-1)
             written.append(int(ids))
             text = self._tokenizer.decode(written)
-        line, is_whole, _ = text.lower().partition("\n")
-        names = [" ".join(re.findall(r"[a-z]+", each)) for each in line.split(",")]
-        return [*dict.fromkeys(filter(None, names if is_whole else names[:-1]))][:MOST_NAMES]
+        line, is_whole, _ = text.partition("\n")
+        return listed_names(line if is_whole else line.rpartition(",")[0])
+
+
+def listed_names(text: str) -> list[str]:
+    """The first few of a model's list. An entry as long as a sentence is no name."""
+    entries = [re.findall(r"[a-z]+", each) for each in re.split(r"[,\n]|\band\b", text.lower())]
+    names = [without_article(" ".join(it)) for it in entries if 0 < len(it) <= _MOST_WORDS]
+    return [*dict.fromkeys(names)][:MOST_NAMES]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -14,7 +14,6 @@ from sesame_ros.models.lmm.hub_lmm import HubLmm
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch, load_pretrained
 from sesame_ros.runtime.progress import Progress
-from sesame_ros.vision.images import read_image
 
 MAX_TOKENS = 768
 
@@ -35,9 +34,9 @@ class LocalChat:
             )
 
     @torch.inference_mode()
-    def __call__(self, prompt: str, photo: Path | None) -> str:
-        if photo:
-            return self._talker.say(Scene(read_image(photo)), prompt, Progress())
+    def __call__(self, prompt: str, photo: np.ndarray | None) -> str:
+        if photo is not None:
+            return self._talker.say(Scene(photo), prompt, Progress())
         for token in self._tokenizer.get_added_vocab():  # a dataset's text must not end the turn
             prompt = prompt.replace(token, " ".join(token))
         inputs = self._tokenizer.apply_chat_template(

@@ -14,8 +14,9 @@ from tqdm import tqdm
 
 from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
-from sesame_ros.evaluation.chat import Endpoint, Remembered, UnusableReply, json_in
+from sesame_ros.evaluation.chat import Remembered, UnusableReply, json_in
 from sesame_ros.language.expression import Expression
+from sesame_ros.runtime.endpoint import Endpoint
 from sesame_ros.runtime.files import replacing_in
 from sesame_training.data import writer
 from sesame_training.data.local_llm import LocalChat
