@@ -87,12 +87,10 @@ class Method:
     decay: float = 2.0  # against the summed loss, so it fades as the cases grow
     pull: float = 20.0  # likewise, towards the scorer that is adapted
     steps: int = 300
-    ignored: Sequence[str] = ()
     votes: Mapping[str, float] = field(default_factory=dict)  # added to clues' fitted weights
 
     def fit(self, cases: Sequence[Case], clues: Sequence[str], seed: int = 0) -> Scorer:
         torch.manual_seed(seed)
-        clues = [name for name in clues if name not in self.ignored]
         scorer, batch = Scorer(clues, self.hidden), Batch.of(cases, clues)
         scorer.mean, scorer.spread = batch.rows.mean(0), batch.rows.std(0, False)
         scorer.spread = scorer.spread.where(scorer.spread > 1e-4, 1.0)

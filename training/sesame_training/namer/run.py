@@ -36,8 +36,7 @@ METHODS = {
     # The matcher learned to choose from ten times as many expressions, so it gets a further vote.
     "choice": Method(fitting.choice_loss, votes={"chosen": 0.6}),
     "fit": Method(fitting.region_loss),
-    # The chosen region is hardly ever misplaced, so that clue's weight would be an accident.
-    "rest": Method(fitting.product_loss, hidden=6, decay=4.0, ignored=("misplaced",)),
+    "rest": Method(fitting.product_loss, hidden=6, decay=4.0),
     "taught": Method(fitting.presence_loss, decay=0.3, pull=3.0),
 }
 ENOUGH_CASES = 100  # with fewer, a scorer of the starting model is adapted, not replaced
@@ -117,11 +116,7 @@ class NamerRun:
             log.info("Nouns of %s, held out: %s", source or "all", scores)
 
     def fit_descriptions(self, described: list[Case]) -> None:
-        by_region = [
-            replace(case, clues={k: v for k, v in case.clues.items() if v.dim()})
-            for case in described
-        ]
-        self.fit("choice", [case for case in by_region if case.present])
+        self.fit("choice", [case for case in described if case.present])
         self.fit("fit", [cases.among_its_kind(case) for case in described])
         choice = self.namer.scorers["choice"]
         self.fit(
@@ -136,7 +131,9 @@ class NamerRun:
         if start and (self._adapt or len(listed) < ENOUGH_CASES):
             fit, is_new = partial(method.adapt, start), False
         else:
-            fit, is_new = partial(method.fit, clues=list(listed[0].clues)), True
+            # What is the same for every region cannot help to choose one.
+            clues = [k for k, v in listed[0].clues.items() if v.dim() or name != "choice"]
+            fit, is_new = partial(method.fit, clues=clues), True
         self.namer.scorers[name] = scorer = fit(listed)
         if name in ("choice", "fit") or not (logits := fitting.held_out_logits(fit, listed)):
             return None
