@@ -13,6 +13,7 @@ from sesame_ros.language.vocabulary import shipped, stem
 
 _OF_A_THING = Span.THING, Span.INSTEAD, Span.MORE
 _OWNER = Role.NOUN, Role.LOOK, Role.OWNS
+_SIDES = {Role.LEFT: Role.LEFT_OF, Role.RIGHT: Role.RIGHT_OF}
 _PAUSE = re.compile(r"u+h+m*|u+m+|e+r+m*|hm+|a+h|eh|like|\W")
 
 
@@ -87,7 +88,21 @@ def mended(words: list[Word], names: Collection[str]) -> list[Word]:
         is_alive = any(shipped().is_a(owner, kind) for kind in ("person", "animal"))
         if is_alive and not any(shipped().is_a(owned, kind) for kind in ("parts", "clothes")):
             words[start : at + 1] = [it._replace(role=Role.UNSEEN) for it in words[start : at + 1]]
-    return _with_names(words, names)
+    return _with_names(_with_sides(words), names)
+
+
+def _with_sides(words: list[Word]) -> list[Word]:
+    """What is "on the right side of the plate" may lie on it or beside it. Not so of a table."""
+    for at, (side, word, of) in enumerate(zip(words, words[1:], words[2:], strict=False)):
+        if (word.text, of.text, of.role) != ("side", "of", Role.ON) or side.role not in _SIDES:
+            continue
+        anchor = Expression.of([*takewhile(lambda it: not it.role.is_link, words[at + 3 :])]).noun
+        is_ground = any(shipped().is_a(anchor, kind) for kind in ("furniture", "building"))
+        if anchor and not is_ground and of.span is not Span.GOAL:
+            lead = takewhile(lambda it: it.text in ("on", "at", "to", "the"), reversed(words[:at]))
+            link = slice(at - len([*lead]), at + 3)
+            words[link] = [it._replace(role=_SIDES[side.role]) for it in words[link]]
+    return words
 
 
 def _with_names(words: list[Word], names: Collection[str]) -> list[Word]:

@@ -21,6 +21,7 @@ from sesame_ros.vision.colours import colour_shares
 
 _MOST_NAMES, _MOST_TOLD = 12, 3
 _SURE_OF_A_GUESS = 0.8  # a name that the robot thought of itself needs more than one that was said
+_PERHAPS = 0.22  # a share, above which about half of the things left uncounted were real
 _HAS_COLOUR = 0.2  # share of a mask's pixels
 
 
@@ -74,7 +75,10 @@ def _is_there(request: Request, verdict: Verdict, answerer: Answerer) -> str:
 
 
 def _how_many(request: Request, verdict: Verdict, answerer: Answerer) -> str:
-    return f"I {answerer.voice.see} {_so_many(request.wanted[0], verdict)}."
+    doubtful = (it for it, share in verdict.shares.items() if _PERHAPS <= share < 0.5)
+    may_be_more = any(not any(map(it.repeats, verdict.fitting)) for it in doubtful)
+    so_many = _so_many(request.wanted[0], verdict) + ", and perhaps more" * may_be_more
+    return f"I {answerer.voice.see} {so_many}."
 
 
 def _where(request: Request, verdict: Verdict, answerer: Answerer) -> str:

@@ -197,3 +197,8 @@ def test_what_cannot_be_checked_is_named(text):
 def test_a_question_rests_on_the_things_that_it_concerns(text, outcome, reply, count):
     answer = ask([TABLE, cup(30), cup(170, "blue")], text)
     assert (answer.outcome, answer.reply, len(answer.instances)) == (outcome, reply, count)
+
+
+def test_a_count_says_when_it_left_out_a_doubtful_thing():
+    answer = ask([cup(30), cup(70), cup(110, chance=0.35)], "how many cups are there?")
+    assert (answer.reply, lefts(answer)) == ("I see two cups, and perhaps more.", [30, 70])
