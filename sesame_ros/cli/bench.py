@@ -53,6 +53,7 @@ def _cases(args: Namespace) -> list[Any]:
 
 
 def run(args: Namespace) -> None:
+    from sesame_ros.engines.base import Engine
     from sesame_ros.engines.loading import load_engine
     from sesame_ros.evaluation.speed import random_7b, timing
     from sesame_ros.runtime.device import Runtime
@@ -60,7 +61,7 @@ def run(args: Namespace) -> None:
     options, cases = model_options(args), _cases(args)
     if args.random_7b:
         runtime = Runtime.choose(options.device, options.precision)
-        engine = random_7b.random_engine(runtime, random_7b.Sizes())
+        engine: Engine = random_7b.random_engine(runtime, random_7b.Sizes())
         engine.tune(options)
     else:
         engine = load_engine(options)

@@ -81,7 +81,7 @@ def poses_to_explore(plan: FloorPlan) -> np.ndarray:
         if not merits.any():
             break
         stand, heading = np.unravel_index(merits.argmax(), merits.shape)
-        chosen.append([*stands[stand], headings[heading]])
+        chosen.append([*stands[stand], float(headings[heading])])
         shown = in_view[heading][:, None] & (areas[stand] > 0)
         new = np.zeros_like(seen)
         new[grid.cells(places[stand][shown])] = True

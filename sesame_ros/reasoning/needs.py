@@ -18,7 +18,8 @@ _EACH_LATER = 0.93  # a name's chance of serving, as a share of that of the one 
 def answer_need(need: str, names: Sequence[str], answerer: Answerer) -> Answer:
     """`names` would serve, the best first."""
     evaluator, see = answerer.evaluator, answerer.voice.see
-    answer, guess, kept = Answer(Outcome.ABSENT, expression=need), [], {}
+    answer, guess = Answer(Outcome.ABSENT, expression=need), []
+    kept: dict[Thing, Instance] = {}
     for rank, name in enumerate(map(singular_of, names)):
         verdict = evaluator.wanted(with_noun((), name))
         verdict.presence *= _EACH_LATER**rank

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from sesame_ros.vision.depth import Depth, grown, some_of
 
+Metres = TypeVar("Metres", float, np.ndarray)
 _TRIALS, _POINTS, _LEAST_POINTS = 300, 2000, 60
 _LEAST_SHARE = 0.15  # of the points round the object
 _OFF_GRAVITY = np.cos(np.radians(10))
@@ -29,7 +31,7 @@ class Plane:
         return bool(self.normal @ _USUAL_UP > _OFF_USUAL)
 
 
-def depth_noise(distance: float) -> float:
+def depth_noise(distance: Metres) -> Metres:
     """Metres by which a consumer depth camera's readings of a flat surface stray."""
     return 0.003 + 0.0025 * distance**2
 

@@ -55,7 +55,8 @@ class Advisor:
         """Best first. `need` is one line."""
         if added := self._cache.get_seq_length() - self._length:
             self._cache.crop(-added)
-        ids, written, text = self._ids(f" {need}\nObjects:"), [], ""
+        ids, text = self._ids(f" {need}\nObjects:"), ""
+        written: list[int] = []
         while len(written) < _MOST_TOKENS and "\n" not in text:
             check()
             ids = self._model(ids, past_key_values=self._cache).logits[:, -1:].argmax(-1)
