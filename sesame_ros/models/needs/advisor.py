@@ -11,7 +11,7 @@ from sesame_ros.language.speech import without_article
 from sesame_ros.runtime.hub import fetch, load_pretrained
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-MOST_NAMES = 4
+MOST_NAMES, _KEPT_NEEDS = 4, 64
 _MOST_TOKENS, _MOST_WORDS = 16, 4
 _EXAMPLES = """A person tells a robot what they need. The robot lists common objects that would \
 serve, best first.
@@ -47,12 +47,19 @@ class Advisor:
         self._model, self._device = model.to(device), device
         self._cache = self._model(self._ids(_EXAMPLES), use_cache=True).past_key_values
         self._length = self._cache.get_seq_length()
+        self._known: dict[str, list[str]] = {}  # a robot asks the same as it looks around
 
     def _ids(self, text: str) -> torch.Tensor:
         return torch.tensor([self._tokenizer.encode(text)], device=self._device)
 
     def names(self, need: str, check: Callable[[], None]) -> list[str]:
         """Best first. `need` is one line."""
+        self._known[need] = self._known.pop(need, None) or self._think(need, check)
+        if len(self._known) > _KEPT_NEEDS:
+            del self._known[next(iter(self._known))]
+        return self._known[need]
+
+    def _think(self, need: str, check: Callable[[], None]) -> list[str]:
         if added := self._cache.get_seq_length() - self._length:
             self._cache.crop(-added)
         ids, text = self._ids(f" {need}\nObjects:"), ""
