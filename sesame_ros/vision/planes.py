@@ -28,7 +28,7 @@ def plane_points(depth: Depth, mask: np.ndarray, most: int) -> np.ndarray | None
     if plane is None:
         return None
     heights = plane.heights(points)
-    is_on = np.abs(heights) < 2 * depth_noise(points[:, 2])
+    is_on = np.abs(heights) < 2 * depth_noise(points[:, 2])  # type: ignore[arg-type]
     if is_on.mean() < _LEAST_SHARE:
         return None
     points = (points - heights[:, None] * plane.normal)[is_on]
