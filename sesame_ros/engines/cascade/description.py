@@ -154,6 +154,9 @@ class Describer:
         vocabulary = self._nouns.clue_finder.names.vocabulary
         if any(vocabulary.is_a(expression.thing, kind) for kind in ("clothes", "parts")):
             return False
+        is_listed = vocabulary.index(expression.thing) is not None
+        if is_listed and not self._nouns.clue_finder.is_detectable(expression.thing):
+            return False  # or "the brown pillow" would be the bed
         closeness = self._encoders.label_affinity([expression.thing])[1]
         is_known = expression.thing in self._matcher.nouns or bool(closeness >= _SAME_CLASS)
         return is_known or vocabulary.is_a(expression.thing, "person")

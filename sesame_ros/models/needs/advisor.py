@@ -54,7 +54,7 @@ class Advisor:
 
     def names(self, need: str, check: Callable[[], None]) -> list[str]:
         """Best first. `need` is one line."""
-        self._known[need] = self._known.pop(need, None) or self._think(need, check)
+        self._known[need] = self._known.pop(need, []) or self._think(need, check)
         if len(self._known) > _KEPT_NEEDS:
             del self._known[next(iter(self._known))]
         return self._known[need]
