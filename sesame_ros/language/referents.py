@@ -119,7 +119,9 @@ class _Parts:
         lead = (Word("with", Role.WITH),) * bool(_LACKING & {word.text for word in denial})
         for clause in _split(rest, [i for i, word in enumerate(rest) if word.role is Role.AND]):
             said = tuple(word for word in clause if word.role not in (Role.AND, Role.NOT))
-            self.denied += [lead + said] * bool(said)
+            if said:
+                with_noun(lead + said, "thing")  # raises now, if it makes no sense
+                self.denied.append(lead + said)
         return ()
 
     def referent(self, words: Words, whole: Referent | None) -> Referent:

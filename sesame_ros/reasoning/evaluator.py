@@ -131,6 +131,8 @@ class Evaluator:
     def evaluate(self, referent: Referent) -> Verdict:
         if referent.is_it and not referent.noun:
             return Verdict(float(bool(self.meant)), dict.fromkeys(self.meant, 1.0))
+        if not referent.looks.words:  # "the top of first"
+            referent = replace(referent, looks=Expression.parse("thing"))
         rank = referent.rank
         every = referent.is_plural or bool(rank and (rank.index or not rank.places))
         if self.finder.reads_places and not (every or referent.denied or referent.whole):

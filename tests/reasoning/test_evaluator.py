@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sesame_ros import Instance, Outcome
+from sesame_ros import Instance, Outcome, Query
 from sesame_ros.language.parser import parse
 from sesame_ros.language.tags import Act
 from sesame_ros.language.text import ORDINALS, singular_of
@@ -31,6 +31,7 @@ class Layout(Finder):
             self.objects.append((colour, noun, Thing.of(Instance(noun, chance, mask))))
 
     def find(self, words, every=False):
+        assert words.words, "a model cannot look for no words"
         said = PAINTS.keys() & set(words.words)
         things = [it for c, n, it in self.objects if n == singular_of(words.noun) and said <= {c}]
         best = max((it.instance.score for it in things), default=0.02)
@@ -202,3 +203,14 @@ def test_a_question_rests_on_the_things_that_it_concerns(text, outcome, reply, c
 def test_a_count_says_when_it_left_out_a_doubtful_thing():
     answer = ask([cup(30), cup(70), cup(110, chance=0.35)], "how many cups are there?")
     assert (answer.reply, lefts(answer)) == ("I see two cups, and perhaps more.", [30, 70])
+
+
+WORDS = "cup box the one other of on in behind left top middle first two red not and with it 's"
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=7))
+def test_any_description_is_answered(words):
+    request = parse(Query("cup " + " ".join(words), bare=True))
+    layout = Layout([cup(30), cup(70, "blue"), ("red", "box", 20, 60, 100, 40, 0.9)])
+    assert Answerer(Evaluator(layout, Thresholds())).request(request).reply
