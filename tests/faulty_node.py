@@ -9,7 +9,7 @@ import time
 import torch
 
 import blobs
-from sesame_ros.answer import Outcome, Reason
+from sesame_ros.answer import Outcome
 from sesame_ros.cli import main
 from sesame_ros.engines.sesame import SesameEngine
 
@@ -37,7 +37,6 @@ def answer_with_faults(self, scene, query, request, progress):
         )
         if fault == "plural":
             found.outcome = Outcome.FOUND
-        found.reasons = [Reason(each.label, 0.75, each.bbox) for each in found.instances]
         return found
     return answer(self, scene, query, request, progress)
 

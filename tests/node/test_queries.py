@@ -75,7 +75,7 @@ def test_each_answer_has_its_reasons(node):
     answer, refused = node.ask(**QUICK), node.ask(" ")
     why, none = node.next("reasons"), node.next("reasons")
     [reason] = why.reasons
-    assert (why.id, reason.words, reason.chance) == (answer.id, "the mug", 0.75)
+    assert (why.id, reason.words, reason.chance) == (answer.id, "the mug", answer.presence)
     assert reason.roi == answer.instances[0].roi
     assert (none.id, none.reasons) == (refused.id, [])
 

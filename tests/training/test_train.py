@@ -159,7 +159,7 @@ def test_fine_tuning_starts_from_the_checkpoint(trained, shapes_data, tmp_path, 
     changes = f"base.lmm={trained}", "learning_rate=1e-6", "precision=float32"
     assert train("finetune", tmp_path, tmp_path / "out", "--steps", 1, "--set", *changes) == 0
     assert re.search(
-        r"1 held-out photos.* before +after\nsee +[\d.]+ +[\d.]+\n", capsys.readouterr().out
+        r"2 held-out photos.* before +after\nsee +[\d.]+ +[\d.]+\n", capsys.readouterr().out
     )
     before, after = weights(trained), weights(tmp_path / "out")
     assert 0 < max((before[name] - after[name]).abs().max() for name in before) < 1e-5

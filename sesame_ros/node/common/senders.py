@@ -12,9 +12,11 @@ from typing import Any
 
 from rclpy.action import ActionServer
 from rclpy.node import Node
+from rclpy.utilities import get_rmw_implementation_identifier
 
 _PREFIX = 12  # bytes of a DDS GUID that name the participant, which is usually the process
 _SETTLE = 2.0  # seconds that the graph is given to show a client, or to show it again
+_NEVER_SHOWN = 15.0  # seconds, after which a named client has left before the graph could show it
 
 
 class SenderAwareServer(ActionServer):
@@ -52,12 +54,13 @@ class Sender:
 
     def __init__(self, action: str, named: bytes) -> None:
         self.action, self._named = action, named
+        self._is_named = bool(named) and "fastrtps" in get_rmw_implementation_identifier()
         self._candidates: set[bytes] = set()
         self._sent = self._last_seen = time.monotonic()
         self.is_gone = self.may_be_gone = False
 
     def update(self, clients: set[bytes], now: float) -> None:
-        if self._named in clients:
+        if self._named in clients or (self._is_named and now > self._sent + _NEVER_SHOWN):
             self._candidates = {self._named}
         elif now < self._sent + _SETTLE and self._named not in self._candidates:
             self._candidates |= clients
