@@ -80,7 +80,7 @@ def test_a_threshold_changes_live(node, desk):
 
 def test_the_example_hears_a_correction_and_gets_a_pose(node, desk, metres):
     publishers = [
-        node.node.create_publisher(kind, topic, 1)
+        node.node.create_publisher(kind, topic, 10)  # as a driver does, to resend what is lost
         for kind, topic in ((CameraInfo, "camera_info"), (Image, "depth"), (Image, "image"))
     ]
 
