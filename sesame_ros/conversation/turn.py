@@ -136,6 +136,10 @@ class Turn:
             return self._hand_over(topic, meant, request) if not self._is_refused(meant) else None
         if topic.offered and is_offer and not (said.rank or said.relations or said.denied):
             return self._hand_over(topic, meant, request)
+        narrows = said.rank or said.relations or said.denied or said.is_plural or said.count
+        is_repeated = topic.noun and said.noun and said.looks.says_only_the_noun and not narrows
+        if is_repeated and not (said.is_other or request.rejects):
+            return None  # "the mug" again is about what is in view now
         is_open = topic.asked_which or said.is_other or request.rejects
         if said.noun and not (is_open and key_of(said.noun) == key_of(topic.noun)):
             return self._choose_by_label(topic, said, request)

@@ -44,13 +44,15 @@ class Table:
 
     def show(self, solids, pose=HERE):
         image, depth, _ = render(solids, pose, SIZE[1])
-        self._view = image[30:-30], depth.metres[30:-30], pose
+        # In millimetres, so that image and depth together fit Fast DDS's default buffer.
+        millimetres = np.round(1000 * np.nan_to_num(depth.metres[30:-30])).astype(np.uint16)
+        self._view = image[30:-30], millimetres, pose
 
     def _publish(self):
-        (image, metres, pose), now = self._view, self.node.now()
+        (image, depth, pose), now = self._view, self.node.now()
         tf = link("map", "table_optical", pose, now.sec * SECOND + now.nanosec)
         info = camera_info(*SIZE[::-1], 400.0, 400.0, 199.5, 119.5)
-        seen = info, depth_frame(metres, now), frame(image, now)
+        seen = info, depth_frame(depth, now), frame(image, now)
         for each in seen:
             each.header.frame_id = "table_optical"
         transforms = serialised(message("tf2_msgs/TFMessage", transforms=[tf]))

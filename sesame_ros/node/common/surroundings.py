@@ -66,6 +66,8 @@ class Surroundings:
     def await_ground(self) -> None:
         """Briefly, if tf knows the camera but trails its images, as it does on most robots."""
         until = min(self.until, time.monotonic() + _TF_LAG)
+        with suppress(TransformError):  # it may have come while depth was awaited
+            self._look_up(0.0)
         while not self.ground and self.depth and self.up is not None and time.monotonic() < until:
             time.sleep(0.01)
             with suppress(TransformError):
