@@ -16,8 +16,7 @@ def _option(default: Any, description: str, *choices: str) -> Any:
 class Options:
     model: str = _option(
         "auto",
-        "auto, small, small-lmm, sesame-small, sesame-7b, chain-7b, a folder, a hub id "
-        "or a YAML preset",
+        "auto, small, sesame-small, sesame-7b, chain-7b, a folder, a hub id or a YAML preset",
     )
     device: str = _option("auto", "auto, cpu, cuda or cuda:N")
     precision: str = _option(

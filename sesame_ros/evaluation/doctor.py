@@ -31,7 +31,7 @@ _OPTIONAL = {
     "supervision": "YOLO, Pascal VOC and LabelMe folders",
     "mcp": "sesame mcp",
 }
-_SMALL_MODELS = ("small", "small-lmm", "sesame-small")
+_SMALL_MODELS = ("small", "sesame-small")
 _DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}  # the oldest that each runs on
 
 

@@ -71,7 +71,7 @@ def test_the_release_must_pass_a_self_check(release, empty_hub):
 
 
 def test_the_hub_models_that_the_shipped_weights_rely_on_are_pinned():
-    for model in ("small", "small-lmm", "sesame-small"):
+    for model in ("small", "sesame-small"):
         assert {len(revision_of(name)) for name in resolve(model).hub_models(Options())} == {40}
 
 

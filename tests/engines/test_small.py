@@ -214,8 +214,13 @@ def test_ask_writes_json_a_mask_and_an_overlay(shared, desk, tmp_path, capsys):
     assert read_image(tmp_path / "o.png").shape == desk.shape
 
 
-@pytest.mark.parametrize("model", ["small-lmm", "sesame-small"])
-def test_a_model_with_an_lmm_sees_and_answers_in_words(model):
+@pytest.mark.parametrize("model", ["own.yaml", "sesame-small"])
+def test_a_model_with_an_lmm_sees_and_answers_in_words(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.yaml").write_text(
+        "engine: cascade\nsam: facebook/sam2.1-hiera-tiny\nsam_size: 448\n"
+        "lmm: HuggingFaceTB/SmolVLM-256M-Instruct\nblend: [0.99, 0.28, 0.66]"
+    )
     engine = load_engine(Options(model, "cpu"))
     scene = engine.observe(COFFEE.read())
     true, false = (engine.ask(scene, text) for text in (COFFEE.true[0], COFFEE.false[0]))
