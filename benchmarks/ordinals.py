@@ -5,23 +5,19 @@ python benchmarks/ordinals.py COCO OUT && sesame eval OUT --out scores
 
 from __future__ import annotations
 
-import json
 import random
-from argparse import ArgumentParser
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
 
+from coco_requests import Photo, Row, write_requests
 from sesame_ros.language.text import ORDINALS, plural_of
 
 LEAST_SIDE, LEAST_GAP = 32, 0.05  # pixels; and between centres, of the photo's width
 MOST = 5
-Row = dict[str, Any]
 
 
-def requests(name: str, objects: list[Row], width: int, rng: random.Random) -> Iterator[Row]:
+def about(name: str, objects: list[Row], width: int, rng: random.Random) -> Iterator[Row]:
     """None for a class that has a crowd, a tiny member, or two that are hard to put in order."""
     boxes = sorted((each["bbox"] for each in objects), key=lambda box: box[0] + box[2] / 2)
     is_plain = all(not it["iscrowd"] and max(it["bbox"][2:]) >= LEAST_SIDE for it in objects)
@@ -40,31 +36,16 @@ def requests(name: str, objects: list[Row], width: int, rng: random.Random) -> I
         yield {"text": text, "kind": kind, "boxes": ordered[index : index + 1]}
 
 
-def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("coco", type=Path, help="with annotations/ and train2017/")
-    parser.add_argument("out", type=Path)
-    args, rng = parser.parse_args(), random.Random(0)
-    data = json.loads((args.coco / "annotations/instances_train2017.json").read_bytes())
-    names = {category["id"]: category["name"] for category in data["categories"]}
-    objects: dict[int, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for each in data["annotations"]:
-        objects[each["image_id"]][names[each["category_id"]]].append(each)
-    args.out.mkdir(parents=True, exist_ok=True)
-    lines = []
-    for image in sorted(data["images"], key=lambda image: image["id"]):
-        photo, classes = args.out / image["file_name"], objects[image["id"]].items()
-        rows = [row for name, them in classes for row in requests(name, them, image["width"], rng)]
-        if any(row["kind"] != "how many" for row in rows):
-            absent = rng.choice(sorted(set(names.values()) - objects[image["id"]].keys()))
-            question = f"how many {plural_of(absent)} are there?"
-            rows += [{"text": question, "kind": "how many", "boxes": []}] * (rng.random() < 0.3)
-            photo.unlink(missing_ok=True)
-            photo.symlink_to((args.coco / "train2017" / photo.name).resolve())
-            lines += [json.dumps({"image": photo.name, **row}) + "\n" for row in rows]
-    (args.out / "requests.jsonl").write_text("".join(lines))
-    print(f"Wrote {len(lines)} requests to {args.out}")
+def requests(photo: Photo, rng: random.Random) -> list[Row]:
+    classes = defaultdict(list)
+    for each in photo.objects:
+        classes[each["name"]].append(each)
+    rows = [row for name, them in classes.items() for row in about(name, them, photo.width, rng)]
+    if all(row["kind"] == "how many" for row in rows):
+        return []
+    question = f"how many {plural_of(rng.choice(photo.absent))} are there?"
+    return rows + [{"text": question, "kind": "how many", "boxes": []}] * (rng.random() < 0.3)
 
 
 if __name__ == "__main__":
-    main()
+    write_requests(__doc__, requests)
