@@ -10,6 +10,8 @@ from pathlib import Path
 from sesame_ros.cli.flags import add_endpoint_flags, add_model_flags, model_options, positive
 from sesame_ros.errors import SesameError
 
+_KINDS = "need", "description", "part", "thing", "question"
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     jobs = parser.add_subparsers(dest="job", required=True)
@@ -42,15 +44,32 @@ def add_arguments(parser: ArgumentParser) -> None:
     unrelated = job(
         "unrelated", "expressions from other photos, about things of another sort", dataset
     )
-    unrelated.add_argument(
-        "--box-lists", type=Path, help="JSON: each image id's full list of boxes"
+    reasoning = job(
+        "reasoning",
+        "needs, descriptions, parts and questions, met and unmet",
+        "a COCO-format file or a labelling tool's export; with --box-lists, a referring dataset",
     )
+    reasoning.add_argument(
+        "--needs", type=Path, metavar="FILE", help="YAML: what each thing serves; default: ours"
+    )
+    reasoning.add_argument(
+        "--split", type=str.lower, choices=("train", "dev", "test"), default="train",
+        help="which needs; train and dev also divide the photos, and test takes them all",
+    )  # fmt: skip
+    reasoning.add_argument("--kinds", type=str.lower, nargs="+", choices=_KINDS, default=_KINDS)
+    reasoning.add_argument(
+        "--per-photo", type=positive, default=16, help="true requests; each gets a false twin"
+    )
+    reasoning.add_argument("--limit", type=positive, help="keep this many photos, the richest")
+    for each in (unrelated, reasoning):
+        each.add_argument("--box-lists", type=Path, help="JSON: each image id's full list of boxes")
     semantic = job(
         "semantic",
         "class names, present and absent",
         "a COCO-format file, a labelling tool's export, or a folder of label maps",
     )
-    semantic.add_argument("--photos", type=Path, help="default: SOURCE, or a file's folder")
+    for each in (semantic, reasoning):
+        each.add_argument("--photos", type=Path, help="default: SOURCE, or a file's folder")
     semantic.add_argument(
         "--classes",
         type=Path,
@@ -64,7 +83,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         each.add_argument(
             "--per-photo", type=positive, default=3, help="false premises for each photo"
         )
-    for each in (label, unrelated, semantic, reason):
+    for each in (label, unrelated, semantic, reason, reasoning):
         each.add_argument("--seed", type=int, default=0)
     leaks = job(
         "remove-leaks", "drop the photos that any dataset under --data holds out",
@@ -88,6 +107,10 @@ def run(args: Namespace) -> None:
         print(json.dumps(_counts(args), indent=2))
 
 
+def _photos(args: Namespace) -> Path:
+    return args.photos or (args.source if args.source.is_dir() else args.source.parent)
+
+
 def _counts(args: Namespace) -> dict[str, int]:
     from sesame_training.data import jobs
 
@@ -101,7 +124,7 @@ def _counts(args: Namespace) -> dict[str, int]:
     elif args.job == "semantic":
         counts = jobs.semantic(
             args.source,
-            args.photos or (args.source if args.source.is_dir() else args.source.parent),
+            _photos(args),
             args.classes,
             args.first_value,
             args.out,
@@ -109,6 +132,12 @@ def _counts(args: Namespace) -> dict[str, int]:
             args.per_photo,
             args.seed,
         )
+    elif args.job == "reasoning":
+        from sesame_training.data.reasoning import Selection
+
+        wanted = Selection(args.split, args.kinds, args.per_photo, args.limit, args.seed)
+        files = args.source, _photos(args), args.box_lists, args.needs
+        counts = jobs.reasoning(*files, wanted, args.out)
     elif args.job == "remove-leaks":
         counts = jobs.remove_leaks(args.source, args.photos, args.data, args.out)
     else:

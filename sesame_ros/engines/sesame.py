@@ -25,6 +25,7 @@ from sesame_ros.language.speech import with_article
 from sesame_ros.language.tags import Act
 from sesame_ros.models.lmm.generation import FORK_HORIZON, Generator, Prefix, Reply
 from sesame_ros.models.lmm.model import SEG
+from sesame_ros.models.needs.advisor import listed_names
 from sesame_ros.models.sam.model import Sam
 from sesame_ros.models.sam.tensorrt import accelerate, prepare
 from sesame_ros.models.sam2.drawer import is_sam2
@@ -33,6 +34,7 @@ from sesame_ros.models.sesame.choice import ChoiceProjection, Objects
 from sesame_ros.models.sesame.chooser import Candidates
 from sesame_ros.models.sesame.cues import read_cues
 from sesame_ros.models.sesame.model import Sesame
+from sesame_ros.models.sesame.naming import MAX_NAMING_TOKENS, naming_question
 from sesame_ros.models.sesame.release import is_release, load_release
 from sesame_ros.options import Options
 from sesame_ros.runtime.device import Runtime, release_memory
@@ -61,6 +63,7 @@ class Manner:
     # The tokens within which it commits to yes or no. With more than it needs, a bare "No." is
     # likelier than any one correction, and no correction is offered.
     horizon: int = FORK_HORIZON
+    names_needs: bool = False  # it was taught to say what would serve a need
 
 
 def seg_log_odds(replies: list[Reply]) -> float:
@@ -77,6 +80,7 @@ class SesameEngine(Engine):
         super().__init__(name, runtime)
         self.model, self.manner, self.generator = model, manner, Generator(model.lmm)
         self._whole_frame = False
+        self._no_view = Scene(np.full((64, 64, 3), 128, np.uint8))  # the LMM always reads a picture
         overlaps = runtime.device.type == "cuda" and isinstance(model.sam, Sam)
         self._stream = torch.cuda.Stream(runtime.device) if overlaps else None
 
@@ -203,6 +207,19 @@ class SesameEngine(Engine):
             check=progress.check,
             horizon=self.manner.horizon,
         )
+
+    def what_serves(
+        self, need: str, progress: Progress, scene: Scene | None = None
+    ) -> list[str] | None:
+        if not self.manner.names_needs:
+            return None
+        prefix = self.prefix(scene or self._no_view, progress)
+        question = self.model.lmm.question_ids(naming_question(need))
+        [[reply]] = self.generator.generate(
+            prefix, [question], MAX_NAMING_TOKENS, check=progress.check
+        )
+        said = self.model.lmm.text(reply.ids)
+        return listed_names(said if reply.finished else said.rpartition(",")[0])
 
     def presence(self, replies: list[Reply]) -> float:
         logit = self.manner.presence_scale * seg_log_odds(replies) + self.manner.presence_shift

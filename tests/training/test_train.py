@@ -62,7 +62,7 @@ def test_a_tiny_model_overfits(trained, shapes_data, tmp_path):
 
 def test_the_output_records_its_making(trained):
     manifest = json.loads((trained / "sesame.json").read_text())
-    assert (manifest["format_version"], manifest["scores"]["val"].keys() >= {"see"}) == (2, True)
+    assert (manifest["format_version"], manifest["scores"]["val"].keys() >= {"see"}) == (3, True)
     assert manifest["recipe"]["lora"]["rank"] == 16
     tags = EventAccumulator(str(trained / "logs")).Reload().Tags()
     assert {"training/text", "training/bce", "training/dice"} <= set(tags["scalars"])
@@ -240,7 +240,7 @@ def test_a_coco_export_adapts_small_and_teaches_it_the_class_names(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda manifest, heads: manifest.update(format_version=3), "version"),
+        (lambda manifest, heads: manifest.update(format_version=4), "version"),
         (lambda manifest, heads: heads.pop(min(k for k in heads if "proj" in k)), "lacks"),
     ],
 )

@@ -72,6 +72,7 @@ class Run:
         if self.runtime.dtype == torch.float16:
             raise SesameError("this GPU has no bfloat16: set precision to float32")
         self.student = student = Student(recipe, self.runtime)
+        self.validator.manner.names_needs = student.names_needs
         producer = f"{student.base} {self.runtime}"
         self.frozen = FrozenFeatures(
             student.model, cache if recipe.cache_features else None, producer

@@ -24,7 +24,7 @@ class Source:
 
     kind: Literal[
         "referring", "unrelated", "semantic", "box_expressions", "class_boxes", "conversations",
-        "own_answers",
+        "own_answers", "requests", "needs",
     ]  # fmt: skip
     weight: float = 1.0
     true_share: float = 0.9  # of its questions, where it has both sorts
@@ -39,6 +39,7 @@ class Source:
             raise ValueError("weight must be 0 or more, and true_share from 0 to 1")
         from_datasets = self.kind in ("referring", "unrelated", "own_answers")
         keys = ["datasets"] if from_datasets else ["path", "photos"]
+        keys = ["path"] if self.kind in ("requests", "needs") else keys
         for key in ["datasets", "path"] if self.kind == "class_boxes" else keys:
             if not getattr(self, key):
                 raise ValueError(f"a source of kind {self.kind} needs {key}")

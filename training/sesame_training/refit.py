@@ -27,7 +27,7 @@ from sesame_training.recipe import Refit, SesameRecipe
 from sesame_training.sources import Entry, read_source
 
 PHOTOS_PER_STEP = 8
-_POINTING_KINDS = ("referring", "semantic", "box_expressions", "class_boxes")
+_POINTING_KINDS = ("referring", "semantic", "box_expressions", "class_boxes", "requests")
 Questions = dict[Path, list[Entry]]
 
 

@@ -8,15 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sesame_ros.data import coco, datasets, exports
+from sesame_ros.data.queries import REQUESTS, read_queries
 from sesame_ros.data.samples import Sample, Shape
 from sesame_ros.errors import DataError
 from sesame_ros.language.prompts import Wording, fill, reasoning_question
+from sesame_ros.language.speech import sentence
+from sesame_ros.models.sesame.naming import naming_answer, naming_question
 from sesame_training.data.boxes import read_box_expressions
 from sesame_training.data.examples import from_box_lists
 from sesame_training.data.semantic import from_export, semantic_samples
 from sesame_training.data.unrelated import unrelated_samples
 from sesame_training.recipe import Source
 
+_NEEDS_PER_PHOTO = 32
 Turn = tuple[str, list[str]]  # a question, and its answer's pieces with a [SEG] between each two
 
 
@@ -77,6 +81,10 @@ def read_source(
         raise DataError(f"the {source.kind} source {path} does not exist")
     if source.kind == "conversations":
         yield list(read_conversations(path, photos))
+    elif source.kind == "requests":
+        yield [_request_entry(sample) for sample in read_queries(path, path.parent.name)]
+    elif source.kind == "needs":
+        yield list(_naming_entries(path, seed))
     elif source.kind == "box_expressions":
         rows = read_box_expressions(path, photos)
         yield [Entry(photo, True, text, box=box) for photo, text, box in rows]
@@ -108,6 +116,21 @@ def read_source(
 
 def _entry(sample: Sample) -> Entry:
     return Entry(sample.photo, sample.present, sample.text, sample)
+
+
+def _request_entry(sample: Sample) -> Entry:
+    if sample.answer:  # a question, to answer in words
+        return Entry(sample.photo, sample.present, turns=[(sample.text, [sentence(sample.answer)])])
+    return _entry(sample)
+
+
+def _naming_entries(path: Path, seed: int) -> Iterator[Entry]:
+    """Over photos taken at random: the answer must follow the need, and not what is in view."""
+    serving = list(datasets.read_data_file(path).items())
+    for photo in sorted({each.photo for each in read_queries(path.with_name(REQUESTS), "")}):
+        rng = random.Random(f"{seed}/{photo.name}")
+        for need, things in rng.sample(serving, min(len(serving), _NEEDS_PER_PHOTO)):
+            yield Entry(photo, None, turns=[(naming_question(need), [naming_answer(things)])])
 
 
 def read_conversations(path: Path, photos: Path) -> Iterator[Entry]:

@@ -28,9 +28,12 @@ class Student:
         torch.manual_seed(recipe.seed)
         self.base, self._recipe, self.runtime = recipe.base, recipe, runtime
         start = fetch(recipe.base.lmm)
-        manifest: dict[str, Any] = {"heads": [], "has_adapter": False}
+        manifest: dict[str, Any] = {"heads": [], "has_adapter": False, "manner": {}}
         if continues := (start / trained.MANIFEST).exists():
             self.base, manifest = trained.read_manifest(start)
+        self.names_needs = manifest["manner"].get("names_needs", False) or any(
+            source.kind == "needs" and source.weight for source in recipe.mixture
+        )
         self._inherited: list[str] = manifest["heads"]
         if refines := recipe.base.projection == "choice" != self.base.projection:
             if self.base.projection != "box":

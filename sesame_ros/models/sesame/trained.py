@@ -25,7 +25,7 @@ from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.files import replacing_in
 from sesame_ros.runtime.hub import cached, fetch, is_hub_id, read_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, HEADS, ADAPTER = "sesame.json", "heads.safetensors", "adapter"
 PROJECTIONS = ("token", "box", "choice")
 

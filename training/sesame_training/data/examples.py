@@ -12,6 +12,7 @@ from sesame_ros.data import datasets
 from sesame_ros.data.samples import CocoShape, Sample
 from sesame_ros.models.matcher.reading import Reading
 from sesame_training.data.boxes import read_box_expressions
+from sesame_training.data.leaks import coco_photos
 
 Box = list[float]  # x, y, width, height in pixels
 MIN_BOX_SIDE = 16
@@ -48,11 +49,7 @@ def from_box_lists(path: Path, dataset: Path, seed: int) -> Iterator[Example]:
     """
     instances = datasets.read_data_file(dataset / "instances.json")
     names = {category["id"]: category["name"] for category in instances["categories"]}
-    # COCO's file names end in the photo's id.
-    files = {
-        int(f.stem.rpartition("_")[2]): f for f in datasets.photo_folder(dataset).glob("*.jpg")
-    }
-    lists = datasets.read_data_file(path)
+    files, lists = coco_photos(dataset), datasets.read_data_file(path)
     held = [sorted({box["category_id"] for box in boxes}) for boxes in lists.values()]
     for image_id, listed in lists.items():
         rng = random.Random(f"{seed}/{image_id}")

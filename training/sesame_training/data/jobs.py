@@ -17,6 +17,8 @@ from sesame_training.data import box_masks, writer
 from sesame_training.data.class_lists import read_class_list
 from sesame_training.data.label_maps import read_label_maps
 from sesame_training.data.leaks import HeldOut, photo_paths
+from sesame_training.data.needs import SHIPPED, read_needs
+from sesame_training.data.reasoning import Selection, with_box_lists, write_reasoning
 from sesame_training.data.semantic import (
     from_export,
     semantic_samples,
@@ -98,6 +100,21 @@ def semantic(
         raise DataError(f"{source} labels no object, so every premise would be false")
     writer.write_dataset(out, refs, instances, photos, made_by, counts)
     return counts
+
+
+def reasoning(
+    source: Path,
+    photos: Path,
+    box_lists: Path | None,
+    needs: Path | None,
+    wanted: Selection,
+    out: Path,
+) -> dict[str, int]:
+    writer.check_free(out)
+    listed = read_needs(needs or SHIPPED)
+    part = "train" if wanted.split == "dev" else wanted.split  # dev's photos are cut from train's
+    export = with_box_lists(source, box_lists) if box_lists else _export(source, photos, part)
+    return write_reasoning(export, listed, wanted, out)
 
 
 def _export(source: Path, photos: Path, split: str) -> coco.CocoExport:

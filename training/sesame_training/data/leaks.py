@@ -43,3 +43,9 @@ def photo_paths(dataset: Path) -> dict[int, Path]:
     images = datasets.read_data_file(dataset / "instances.json")["images"]
     folder = datasets.photo_folder(dataset)
     return {image["id"]: folder / image["file_name"] for image in images}
+
+
+def coco_photos(dataset: Path) -> dict[int, Path]:
+    """All in its folder, listed or not, by the id in which COCO's file names end."""
+    photos = datasets.photo_folder(dataset).glob("*.jpg")
+    return {int(photo.stem.rpartition("_")[2]): photo for photo in photos}
