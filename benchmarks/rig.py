@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import rclpy
+from lifecycle_msgs.srv import GetState
 from rclpy.action import ActionClient
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
@@ -96,7 +97,24 @@ class Peer:
             return bool(self.service.service_is_ready() and self.action.server_is_ready())
 
         self.until(ready, 300)
-        self.pause(0.3)  # the node must discover this end too
+        self.meet("sesame")
+
+    def meet(self, name: str) -> None:
+        """Wait until that node has discovered all that this one publishes and subscribes to.
+
+        Discovery keeps its order, so a node that can answer a new client knows all that is older.
+        """
+        client = self.node.create_client(GetState, f"{name}/get_state")
+        self.until(client.service_is_ready, 300)
+        replies: list[Any] = []
+
+        def is_answered() -> bool:
+            replies.append(client.call_async(GetState.Request()))  # an early reply can be dropped
+            self._executor.spin_until_future_complete(replies[-1], 1.0)
+            return any(each.done() for each in replies)
+
+        self.until(is_answered, 300)
+        self.node.destroy_client(client)
 
     def ask(self, text: str, **fields: Any) -> Answer:
         return self.result(self.service.call_async(Ask.Request(query=query(text, **fields)))).answer

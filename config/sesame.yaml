@@ -25,7 +25,7 @@
     target_frame: ""
     transform_wait: 1.0
     max_depth_offset: 0.1
-    rest_after: 0.0  # seconds with no query before it leaves the camera; 0: never
+    rest_after: 3.0  # with no query, before it leaves a camera that streams; 0: never
     look_ahead: false
     look_ahead_max_age: -1.0  # two encodes and a second
     rectified: false

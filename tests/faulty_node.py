@@ -45,6 +45,7 @@ def encode_slowly(self, scene, progress):
     """A frame whose first pixel is (1, 2, 3) takes as long as on a small processor."""
     encode(self, scene, progress)
     if scene.image[0, 0].tolist() == [1, 2, 3]:
+        print("encoding slowly", flush=True)
         time.sleep(4)
 
 

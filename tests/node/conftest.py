@@ -1,4 +1,6 @@
 import json
+import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +14,7 @@ from sesame_ros.vision.images import read_image
 @pytest.fixture(scope="session", autouse=True)
 def _discovery_on_localhost():
     isolate()
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fastdds.xml"))
 
 
 def _golden(release, case):
@@ -39,7 +42,9 @@ def denied(release):
 
 @pytest.fixture(scope="session")
 def _shared_node(release, tmp_path_factory):
-    with running(tmp_path_factory.mktemp("node"), model=release, frame_wait=0.5) as live:
+    """Tests send it single frames, which must not go stale however busy the machine is."""
+    settings = {"frame_wait": 0.5, "max_frame_age": 60.0, "max_stamp_lag": 50.0, "rest_after": 0.0}
+    with running(tmp_path_factory.mktemp("node"), model=release, **settings) as live:
         yield live
 
 
@@ -53,6 +58,5 @@ def _node(_shared_node):
 @pytest.fixture
 def node(_node):
     """One node for nearly all, so every test also shows that it survived the tests before."""
-    _node.pause(0.1)
-    _node.heard.clear()
+    _node.listen_afresh()
     return _node

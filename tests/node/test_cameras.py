@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
-from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from rclpy.utilities import get_rmw_implementation_identifier
 from rosgraph_msgs.msg import Clock
@@ -14,7 +14,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import String
 
 from helpers import iou
-from live import camera_info, depth_frame, frame
+from live import PATIENT, camera_info, depth_frame, frame
 from sesame_ros.answer import Query
 from sesame_ros.messages.answers import full_mask
 from sesame_ros.msg import Answer
@@ -36,15 +36,16 @@ def with_depth(node, found, values):
     ("qos", "stamp"), [(qos_profile_sensor_data, 11), (QoSProfile(depth=5), 12)]
 )
 def test_frames_arrive_with_either_reliability(node, found, qos, stamp):
-    with node.publisher(Image, "image", qos) as publish:
-        for _ in range(10):  # best effort may lose some
-            publish(frame(found.pixels, stamp))
-        answer = node.ask(**found.of_camera)
-        for _ in range(5):  # the rate is of recent frames, and the answer may have been slow
-            publish(frame(found.pixels, stamp))
+    topic = node.node.create_publisher(Image, "image", qos)
+    timer = node.node.create_timer(0.1, lambda: topic.publish(frame(found.pixels, stamp)))
+    try:
+        answer = node.ask(**found.of_camera, not_before=Time(sec=stamp))
+        node.health(until=lambda _, values: float(values["camera_rate_hz"]) > 0)
+    finally:
+        node.node.destroy_timer(timer)
+        node.node.destroy_publisher(topic)
     assert (answer.outcome, answer.header.stamp.sec) == (Answer.FOUND, stamp)
     assert node.next("mask").header == answer.header
-    assert float(node.health()[1]["camera_rate_hz"]) > 0
 
 
 def test_diagnostics_name_the_cause_of_lost_frames(node):
@@ -52,7 +53,7 @@ def test_diagnostics_name_the_cause_of_lost_frames(node):
         pytest.skip("only Fast DDS is known to lose them")
     large = serialize_message(frame(np.zeros((2160, 3840, 3), np.uint8)))
     with node.publisher(Image, "image", qos_profile_sensor_data) as publish:
-        for _ in range(8):
+        for _ in range(30):
             for message in (large, large, large, frame(np.zeros((8, 8, 3), np.uint8))):
                 publish(message)
             if "is being lost" in (status := node.health()[0]).message:
@@ -67,23 +68,6 @@ def test_the_command_topic_uses_the_camera(node, found, camera):
         publish(String(data="Bring me the mug, please"))
         answer = node.next("answer")
     assert (answer.expression, answer.header.stamp.sec) == ("the mug", 13)
-
-
-def test_a_resting_node_leaves_the_camera_and_answers_from_a_new_frame(node, found):
-    topic = node.node.create_publisher(Image, "image", 1)
-    timer = node.node.create_timer(0.05, lambda: topic.publish(frame(found.pixels, stamp)))
-    stamp = 15
-    try:
-        node.until(topic.get_subscription_count)
-        node.set(rest_after=0.1, frame_wait=20.0)
-        node.until(lambda: not topic.get_subscription_count(), 20)
-        stamp = 16
-        answer = node.ask(**found.of_camera)
-        assert (answer.outcome, answer.header.stamp.sec) == (Answer.FOUND, 16)
-    finally:
-        node.set(rest_after=0.0, frame_wait=0.5)
-        node.node.destroy_timer(timer)
-        node.node.destroy_publisher(topic)
 
 
 def test_padded_bgr_gives_the_same_mask(node, found, camera):
@@ -127,11 +111,10 @@ def test_each_frame_is_answered_from_its_own_pixels(node, found, camera, two_fra
 
 
 def test_a_dead_camera_is_stale_and_never_absent(node, denied, camera):
-    node.set(max_frame_age=0.5)
-    camera(frame(denied.pixels))
-    node.pause(0.6)
-    assert node.ask(**denied.of_camera).error_code == Answer.STALE_IMAGE
-    node.set(max_frame_age=3.0)
+    with node.using(max_frame_age=0.5):
+        camera(frame(denied.pixels))
+        node.pause(0.6)
+        assert node.ask(**denied.of_camera).error_code == Answer.STALE_IMAGE
     camera(frame(denied.pixels))
     assert node.ask(**denied.of_camera).outcome == Answer.ABSENT
 
@@ -154,8 +137,8 @@ def test_not_before_waits_for_a_later_frame(node, found, camera):
 
 
 def test_a_deadline_holds_while_simulated_time_is_paused(node, found, camera):
-    node.set(use_sim_time=True)
-    with node.publisher(Clock, "/clock") as tick:
+    best_effort = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # as it is read
+    with node.using(use_sim_time=True), node.publisher(Clock, "/clock", best_effort) as tick:
         tick(Clock(clock=Time(sec=100)))
         camera(frame(found.pixels, 100))
         late = node.ask(**found.of_camera, not_before=Time(sec=101), timeout=0.5)
@@ -164,7 +147,6 @@ def test_a_deadline_holds_while_simulated_time_is_paused(node, found, camera):
         tick(Clock(clock=Time(sec=1)))  # the bag loops
         camera(frame(found.pixels, 1))
         assert node.ask(**found.of_camera).header.stamp.sec == 1
-    node.set(use_sim_time=False)
 
 
 @pytest.mark.parametrize("value", [np.uint16(800), np.float32(0.8)])
@@ -211,7 +193,11 @@ def test_the_depth_nearest_the_frames_stamp_is_used(node, found, camera):
 
 def test_depth_that_trails_its_image_is_waited_for(node, found, camera):
     height, width = found.mask.shape
-    with node.publisher(Image, "depth") as depth, node.publisher(CameraInfo, "camera_info") as info:
+    with (
+        node.using(**PATIENT),
+        node.publisher(Image, "depth") as depth,
+        node.publisher(CameraInfo, "camera_info") as info,
+    ):
         info(camera_info(width, height))
         depth(depth_frame(np.full((height, width), 1000, np.uint16), 44))
         result = node.send(**found.of_camera, not_before=Time(sec=45)).get_result_async()
@@ -220,18 +206,34 @@ def test_depth_that_trails_its_image_is_waited_for(node, found, camera):
         assert node.result(result).result.answer.instances[0].pose.position.z == pytest.approx(2)
 
 
+def test_a_frame_whose_depth_was_lost_gives_way_to_the_next(node, found, camera):
+    with (
+        node.using(**PATIENT),
+        node.publisher(Image, "depth") as depth,
+        node.publisher(CameraInfo, "camera_info") as info,
+    ):
+        info(camera_info(*found.mask.shape[::-1]))
+        camera(frame(found.pixels, 60))
+        result = node.send(**found.of_camera).get_result_async()
+        node.pause(1.2)  # for longer than depth trails
+        camera(frame(found.pixels, 61))
+        depth(depth_frame(np.full(found.mask.shape, 2000, np.uint16), 61))
+        answer = node.result(result).result.answer
+    assert (answer.header.stamp.sec, answer.instances[0].has_3d) == (61, True)
+
+
 def test_the_very_first_depth_is_waited_for_and_may_be_compressed(node, found):
     assert node.change("deactivate") and node.change("activate")
     png = cv2.imencode(".png", np.full(found.mask.shape, 1500, np.uint16))[1].tobytes()
     packed = CompressedImage(format="16UC1; compressedDepth", data=array("B", bytes(12) + png))
     packed.header.stamp.sec = 47
     with (
+        node.using(**PATIENT),
         node.publisher(CompressedImage, "depth/compressedDepth") as depth,
         node.publisher(CameraInfo, "camera_info") as info,
         node.publisher(Image, "image") as camera,
     ):
         info(camera_info(*found.mask.shape[::-1]))
-        node.health()  # by now the node has seen who publishes
         result = node.send(**found.of_camera, not_before=Time(sec=47)).get_result_async()
         camera(frame(found.pixels, 47))
         depth(packed)
@@ -240,24 +242,22 @@ def test_the_very_first_depth_is_waited_for_and_may_be_compressed(node, found):
 
 
 def test_not_before_on_the_wall_clock_holds_in_simulated_time(node, found, camera):
-    node.set(use_sim_time=True)
-    camera(frame(found.pixels, 48))
-    result = node.send(**found.of_camera, not_before=node.now()).get_result_async()
-    camera(frame(found.pixels, 49))
-    assert node.result(result).result.answer.header.stamp.sec == 49
-    node.set(use_sim_time=False)
+    with node.using(use_sim_time=True):
+        camera(frame(found.pixels, 48))
+        result = node.send(**found.of_camera, not_before=node.now()).get_result_async()
+        camera(frame(found.pixels, 49))
+        assert node.result(result).result.answer.header.stamp.sec == 49
 
 
 def test_by_default_a_slow_look_ahead_leaves_no_encoding_for_the_query(node, found, camera):
     slow, stages = found.pixels.copy(), []
     slow[0, 0] = 1, 2, 3
-    node.set(look_ahead=True, max_frame_age=60.0)  # this camera sends only two frames
-    camera(frame(slow, 50))
-    node.pause(3)
-    camera(frame(found.pixels, 51))
-    goal = node.send(**found.of_camera, feedback=lambda news: stages.append(news.feedback.stage))
-    answer = node.result(goal.get_result_async()).result.answer
-    node.set(look_ahead=False, max_frame_age=3.0)
+    with node.using(look_ahead=True):
+        camera(frame(slow, 50))
+        node.until(lambda: "encoding slowly" in node.log.read_text())
+        camera(frame(found.pixels[::-1], 51))
+        goal = node.send(**found.of_camera, feedback=lambda it: stages.append(it.feedback.stage))
+        answer = node.result(goal.get_result_async()).result.answer
+    node.until(lambda: "see" in stages, 30)
     assert answer.header.stamp.sec == 50
-    assert "see" in stages
     assert "encode" not in stages

@@ -5,18 +5,18 @@ import io
 import json
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 
 import numpy as np
 import pytest
 from PIL import Image as Picture
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 from blobs import SIZE, table
 from bring_me import grasp_target
-from live import camera_info, depth_frame, frame
+from live import PATIENT, RGBD, camera_info, depth_frame, frame
 from rig import query
 from sesame_ros.msg import Answer
 from sesame_ros.node.client import SesameClient
@@ -37,26 +37,15 @@ def turn(node, name, text, pan=0, target_frame=""):
 @contextmanager
 def streaming(node, pan=lambda: 0):
     """A camera that stamps its frames with its own uptime."""
-    topics = (CameraInfo, "camera_info"), (Image, "depth"), (Image, "image")
-    publishers, seconds = (
-        [node.node.create_publisher(*it, 1) for it in topics],
-        iter(range(9, 9999)),
-    )
+    seconds = count(9)
 
-    def stream():
+    def messages():
         stamp = next(seconds)
-        messages = INFO, depth_frame(METRE, stamp), frame(table(*TWINS, pan=pan()), stamp)
-        for publisher, message in zip(publishers, messages, strict=True):
-            publisher.publish(message)
+        return INFO, depth_frame(METRE, stamp), frame(table(*TWINS, pan=pan()), stamp)
 
-    timer = node.node.create_timer(0.1, stream)
-    try:
-        with ThreadPoolExecutor(1) as elsewhere:
-            yield lambda *call: node.result(elsewhere.submit(*call))
-    finally:
-        node.node.destroy_timer(timer)
-        for publisher in publishers:
-            node.node.destroy_publisher(publisher)
+    assert node.change("deactivate") and node.change("activate")  # it forgets any earlier frame
+    with node.using(**PATIENT), node.streaming(RGBD, messages):
+        yield node.run
 
 
 def test_yes_means_the_offered_object_and_only_to_its_own_caller(node):

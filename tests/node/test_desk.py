@@ -1,16 +1,14 @@
 """The model `small` on real desks and tables, from sentence to grasp target."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image as Picture
-from sensor_msgs.msg import CameraInfo, Image
 
 from bring_me import grasp_target
 from helpers import DESK, box_iou, iou, sesame
-from live import camera_info, depth_frame, frame, running
+from live import PATIENT, RGBD, camera_info, depth_frame, frame, running
 from sesame_ros.messages.answers import to_answer, to_tool_result
 from sesame_ros.msg import Answer
 from sesame_ros.node.client import SesameClient
@@ -32,7 +30,7 @@ def node(tmp_path_factory, shared):
     lesson = [shared / "data/rgbd/1.png", "--box", *DESK["mug"], "--out", folder / "objects"]
     assert sesame("teach", "my blue beaker", *lesson) == 0  # its name is no description
     options = {"model": "small", "objects": folder / "objects", "default_timeout": 110.0}
-    with running(folder, ["-m", "sesame_ros"], **options) as live:
+    with running(folder, ["-m", "sesame_ros"], **options, **PATIENT) as live:
         yield live
 
 
@@ -79,25 +77,14 @@ def test_a_threshold_changes_live(node, desk):
 
 
 def test_the_example_hears_a_correction_and_gets_a_pose(node, desk, metres):
-    publishers = [
-        node.node.create_publisher(kind, topic, 10)  # as a driver does, to resend what is lost
-        for kind, topic in ((CameraInfo, "camera_info"), (Image, "depth"), (Image, "image"))
-    ]
-
-    def stream():
+    def messages():
         now = node.now()
-        messages = INFO, depth_frame(metres, now), frame(desk, now)
-        for publisher, message in zip(publishers, messages, strict=True):
-            publisher.publish(message)
+        return INFO, depth_frame(metres, now), frame(desk, now)
 
     questions = []
-    timer = node.node.create_timer(0.2, stream)
-    node.pause(2)
-    with ThreadPoolExecutor(1) as planner, SesameClient(f"{node.namespace}/sesame") as client:
-        asked = planner.submit(
+    with node.streaming(RGBD, messages, 0.2), SesameClient(f"{node.namespace}/sesame") as client:
+        target = node.run(
             grasp_target, client, "bring me the green mug", lambda q: not questions.append(q)
         )
-        target = node.result(asked)
-    timer.cancel()
     assert questions == ["I see no green mug. Did you mean the white mug?"]
     assert np.linalg.norm(xyz(target.pose.position) - MUG_CENTRE) < 0.06

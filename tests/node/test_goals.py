@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from lifecycle_msgs.msg import Transition
@@ -10,13 +9,11 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.action import ActionClient
 from std_srvs.srv import Trigger
 
-from live import Live, burst
+from live import BLOBS, Live, burst
 from rig import query, start_node
 from sesame_ros.action import Search
 from sesame_ros.msg import Answer, Reasons
 from sesame_ros.node.common.senders import Sender
-
-BLOBS = [str(Path(__file__).parents[1] / "blob_node.py")]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +24,7 @@ def memory(tmp_path_factory):
         live.search = ActionClient(live.node, Search, "sesame_memory/search")
         try:
             live.until(live.search.server_is_ready, 300)
-            live.pause(0.5)
+            live.meet(live.name)
             yield live
         finally:
             process.terminate()
@@ -49,9 +46,8 @@ def test_every_goal_of_a_burst_ends(memory):
 
 def test_each_answer_has_its_reasons(memory):
     heard = []
-    listening = memory.node.create_subscription(Reasons, "sesame_memory/reasons", heard.append, 5)
-    memory.until(lambda: memory.node.count_publishers(listening.topic_name))
-    memory.pause(0.3)
+    memory.node.create_subscription(Reasons, "sesame_memory/reasons", heard.append, 5)
+    memory.meet(memory.name)
     search(memory, id="why")
     assert memory.until(lambda: heard, 30) == [Reasons(id="why")]
 

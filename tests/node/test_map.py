@@ -1,7 +1,6 @@
 """Poses in the map, and the memory node, on a walk that is replayed over real topics."""
 
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +10,8 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from blobs import SIZE
-from live import camera_info, frame
-from rig import Peer, start_node
+from live import BLOBS, Live, camera_info, frame
+from rig import start_node
 from rooms import SECOND, link, message, mug, recording, render, serialised, sweep
 from sesame_ros.memory import storage
 from sesame_ros.memory.autosave import SAVE_EVERY
@@ -42,13 +41,12 @@ def xyz(vector):
 @contextmanager
 def player(peer):
     publishers = {name: peer.node.create_publisher(*about) for name, about in TOPICS.items()}
-    peer.until(lambda: all(each.get_subscription_count() for each in publishers.values()))
-    peer.pause(0.3)
+    for each in publishers.values():
+        peer.connect(each)
 
     def play(messages):
         for topic, content in messages:
-            publishers[topic].publish(serialised(content))
-            peer.pause(0.04)
+            peer.deliver(publishers[topic], serialised(content))
 
     try:
         yield play
@@ -71,7 +69,7 @@ def test_every_pose_comes_in_the_target_frame_at_the_images_stamp(node):
     assert node.set(target_frame="map", transform_wait=0.2).successful
     tf = node.node.create_publisher(TFMessage, "/tf", 5)
     try:
-        node.until(tf.get_subscription_count)
+        node.connect(tf)
         with SesameClient(f"{node.namespace}/sesame") as client:
             lost = client.find("the red thing", **own_view())
             assert lost.instances[0].has_3d and "not located in 'map'" in lost.warnings[0]
@@ -80,7 +78,7 @@ def test_every_pose_comes_in_the_target_frame_at_the_images_stamp(node):
             before, after = pose.copy(), pose.copy()
             before[0, 3], after[0, 3] = pose[0, 3] - 1, pose[0, 3] + 1
             links = [link("map", "optical", it, s * 10**9) for it, s in ((before, 4), (after, 6))]
-            tf.publish(serialised(message("tf2_msgs/TFMessage", transforms=links)))
+            node.deliver(tf, serialised(message("tf2_msgs/TFMessage", transforms=links)))
             answers = [client.find("the red thing", **own_view()) for _ in range(2)]
         node.until(lambda: len(heard) == 3)
     finally:
@@ -101,16 +99,10 @@ def test_every_pose_comes_in_the_target_frame_at_the_images_stamp(node):
 
 @contextmanager
 def told_of_tf(node, *links, topic="/tf_static"):
-    publisher = node.node.create_publisher(*TOPICS[topic])
-    try:
-        node.until(publisher.get_subscription_count)
-        node.pause(0.3)
-        publisher.publish(serialised(message("tf2_msgs/TFMessage", transforms=list(links))))
-        node.pause(0.3)
+    with node.publisher(*TOPICS[topic]) as publish:
+        publish(serialised(message("tf2_msgs/TFMessage", transforms=list(links))))
         with SesameClient(f"{node.namespace}/sesame") as client:
             yield client
-    finally:
-        node.node.destroy_publisher(publisher)
 
 
 def test_an_object_has_one_id_on_every_topic_and_in_every_conversation(node):
@@ -121,8 +113,7 @@ def test_an_object_has_one_id_on_every_topic_and_in_every_conversation(node):
         node.node.create_subscription(kind, f"sesame/{topic}", heard[kind].append, 5)
         for kind, topic in ((Sightings, "sightings"), (detections_kind, "detections"))
     ]
-    node.until(lambda: node.node.count_publishers(f"{node.namespace}/sesame/detections"))
-    node.pause(0.5)
+    node.meet(node.name)
     with SesameClient(f"{node.namespace}/sesame") as client:
         (found,) = client.find("the red thing", **own_view()).instances
         client.find("the thing", **own_view())
@@ -189,14 +180,15 @@ def corrected(messages, shift):
 
 @contextmanager
 def remembering(tmp_path, namespace):
-    program, log = [str(Path(__file__).parents[1] / "blob_node.py")], tmp_path / "log"
+    log, settings = (
+        tmp_path / "log",
+        {"memory_file": tmp_path / "room.memory", "transform_wait": 30},
+    )
     with ExitStack() as stack:
-        process = stack.enter_context(
-            start_node(namespace, log, program, "memory", memory_file=tmp_path / "room.memory")
-        )
+        process = stack.enter_context(start_node(namespace, log, BLOBS, "memory", **settings))
         stack.callback(lambda: print(log.read_text()))
         stack.callback(process.terminate)
-        stack.callback((peer := Peer(namespace)).close)
+        stack.callback((peer := Live(namespace, process, log, "sesame_memory")).close)
         yield process, peer, stack.enter_context(SesameClient(f"{namespace}/sesame"))
 
 
@@ -226,14 +218,9 @@ def test_the_memory_node_finds_saves_forgets_and_shows(tmp_path):
     with ExitStack() as stack:
         _, peer, client = stack.enter_context(remembering(tmp_path, "/walker"))
         peer.node.create_subscription(MarkerArray, "sesame_memory/markers", shown.append, LATCHED)
-        services = {
-            name: peer.node.create_client(Trigger, f"sesame_memory/{name}")
-            for name in ("save", "load", "clear")
-        }
 
         def call(name):
-            peer.until(services[name].service_is_ready)
-            return peer.result(services[name].call_async(Trigger.Request()))
+            return peer.call(Trigger, name)
 
         play = stack.enter_context(player(peer))
         assert client.search("the red thing").error_code == Answer.NO_IMAGE

@@ -18,9 +18,18 @@ from soak import faults, soak
 from soak_clients import Scenery
 
 
+def stuck(node, found):
+    """The future result of a goal that the model will not finish."""
+    stages = []
+    goal = node.send(**found.whole, id="stuck 600", feedback=lambda it: stages.append(it.feedback))
+    result = goal.get_result_async()
+    node.until(lambda: any(each.stage == "encode" for each in stages))
+    node.meet(node.name)  # so it has been asked for the result
+    return result
+
+
 def ends_without_waiting_for_the_model(node, found, number):
-    unfinished = node.send(**found.whole, id="stuck 600").get_result_async()
-    node.pause(0.3)
+    unfinished = stuck(node, found)
     node.process.send_signal(number)
     assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
     assert node.process.wait(30) == 0
@@ -58,8 +67,7 @@ def test_an_unconfigured_node_warns_of_a_misspelt_parameter_and_shuts_down(tmp_p
 
 def test_shutdown_answers_open_goals_without_waiting_for_the_model(release, found, tmp_path):
     with running(tmp_path, model=release) as node:
-        unfinished = node.send(**found.whole, id="stuck 600").get_result_async()
-        node.pause(0.3)
+        unfinished = stuck(node, found)
         assert node.change("active_shutdown")
         assert node.result(unfinished).result.answer.error_code == Answer.NOT_ACTIVE
 
@@ -75,7 +83,10 @@ def test_a_node_that_cannot_start_exits_and_says_why(parameters, cause, tmp_path
 
 
 def test_two_namespaces_keep_their_cameras_apart_and_sigint(node, release, found, tmp_path):
-    with running(tmp_path, model=release) as other, other.publisher(Image, "image") as publish:
+    with (
+        running(tmp_path, model=release, max_frame_age=60.0) as other,
+        other.publisher(Image, "image") as publish,
+    ):
         publish(frame(found.pixels))
         assert other.ask(**found.of_camera).outcome == Answer.FOUND
         assert node.ask(**found.of_camera).error_code == Answer.NO_IMAGE

@@ -3,19 +3,16 @@
 import json
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
 import pytest
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CameraInfo, Image
 
 from blobs import SIZE
 from fetch import Robot, fetch
-from live import camera_info, depth_frame, frame
+from live import BLOBS, PATIENT, RGBD, camera_info, depth_frame, frame
 from rig import start_node
 from rooms import SECOND, Solid, link, looking, message, render, serialised
 from sesame_ros.messages.poses import to_pose
@@ -36,11 +33,9 @@ class Table:
     """Streams the camera's view and pose, while `run` calls something on another thread."""
 
     def __init__(self, node, client):
-        self.node, self.client = node, client
-        topics = {"/tf": TFMessage, "camera_info": CameraInfo, "depth": Image, "image": Image}
-        self._out = [node.node.create_publisher(kind, name, 5) for name, kind in topics.items()]
+        self.node, self.client, self.run = node, client, node.run
         self.show([RED, BLUE])
-        self._timer = node.node.create_timer(0.2, self._publish)
+        self.has_tf = True
 
     def show(self, solids, pose=HERE):
         image, depth, _ = render(solids, pose, SIZE[1])
@@ -48,7 +43,7 @@ class Table:
         millimetres = np.round(1000 * np.nan_to_num(depth.metres[30:-30])).astype(np.uint16)
         self._view = image[30:-30], millimetres, pose
 
-    def _publish(self):
+    def messages(self):
         (image, depth, pose), now = self._view, self.node.now()
         tf = link("map", "table_optical", pose, now.sec * SECOND + now.nanosec)
         info = camera_info(*SIZE[::-1], 400.0, 400.0, 199.5, 119.5)
@@ -56,28 +51,19 @@ class Table:
         for each in seen:
             each.header.frame_id = "table_optical"
         transforms = serialised(message("tf2_msgs/TFMessage", transforms=[tf]))
-        for publisher, content in zip(self._out, (transforms, *seen), strict=True):
-            publisher.publish(content)
-
-    def run(self, call, *arguments, **keywords):
-        with ThreadPoolExecutor(1) as planner:
-            return self.node.result(planner.submit(call, *arguments, **keywords))
+        return transforms if self.has_tf else None, *seen
 
     def pick(self, text="", **keywords):
         keywords = {"target_frame": "map", "not_before": self.node.now(), **keywords}
         return self.run(self.client.pick, text, **keywords)
 
-    def close(self):
-        self.node.node.destroy_timer(self._timer)
-        for each in self._out:
-            self.node.node.destroy_publisher(each)
-
 
 @pytest.fixture(scope="module")
 def _table(_node):
-    with SesameClient(f"{_node.namespace}/sesame") as client:
-        yield (table := Table(_node, client))
-        table.close()
+    with _node.using(**PATIENT), SesameClient(f"{_node.namespace}/sesame") as client:
+        table = Table(_node, client)
+        with _node.streaming({"/tf": TFMessage, **RGBD}, table.messages, 0.2):
+            yield table
 
 
 @pytest.fixture
@@ -90,15 +76,10 @@ def table(_table):
 @pytest.fixture(scope="module")
 def _memory(_table, tmp_path_factory):
     """It has seen the table from HERE."""
-    log, program = (
-        tmp_path_factory.mktemp("memory") / "log",
-        Path(__file__).parents[1] / "blob_node.py",
-    )
+    log = tmp_path_factory.mktemp("memory") / "log"
     _table.show([RED, BLUE])
     with ExitStack() as stack:
-        process = stack.enter_context(
-            start_node(_table.node.namespace, log, [str(program)], "memory")
-        )
+        process = stack.enter_context(start_node(_table.node.namespace, log, BLOBS, "memory"))
         stack.callback(lambda: print(log.read_text()))
         stack.callback(process.terminate)
         search = _table.client.search
@@ -136,12 +117,10 @@ def test_yes_picks_what_was_offered_and_a_missing_destination_gives_no_places(ta
 
 
 def test_with_no_transform_or_too_small_a_gripper_it_keeps_the_mask_and_says_why(table):
-    lost = table.pick(PUT, target_frame="moon")
-    assert table.node.set(gripper_opening=0.04).successful
-    try:
+    with table.node.using(transform_wait=0.2):
+        lost = table.pick(PUT, target_frame="moon")
+    with table.node.using(gripper_opening=0.04):
         narrow = table.pick(PUT)
-    finally:
-        table.node.set(gripper_opening=0.085)
     for pick, why in ((lost, "no transform to moon"), (narrow, "opens 40 mm")):
         assert pick.answer.instances[0].mask.data and not pick.grasps and why in pick.answer.reply
     assert not table.node.set(gripper_opening=85.0).successful
@@ -166,19 +145,21 @@ def test_an_id_picks_that_twin_from_another_side_and_never_the_other(table):
 def test_the_planning_scene_keeps_ids_and_loses_what_is_gone(table):
     reason = "moveit_msgs is neither installed nor built from tests/moveit_msgs"
     kind = pytest.importorskip("moveit_msgs.msg", reason=reason).CollisionObject
-    node, scene = table.node, {}
+    node, scene, changed = table.node, {}, []
 
     def apply(change):
         assert change.id  # MoveIt would remove everything
         scene[change.id] = change if change.operation == kind.ADD else None
+        changed.append(change.id)
 
-    listening = node.node.create_subscription(kind, "collision_object", apply, 10)
-    node.pause(0.5)
+    listening = node.node.create_subscription(kind, "collision_object", apply, 100)
+    node.meet("sesame")
 
     def after_a_pick(solids, pose):
         table.show(solids, pose)
+        changed.clear()
         pick = table.pick("pick up the blue thing")
-        node.pause(0.3)
+        node.until(lambda: changed[-1:] == [pick.support.id], 60)  # it is sent last
         return pick, {id_: each for id_, each in scene.items() if each}
 
     pick, first = after_a_pick([RED, TWIN, BLUE], HERE)
@@ -223,7 +204,8 @@ def test_an_mcp_client_searches_approaches_picks_and_looks(table):
     assert poses[0]["frame_id"] == "map" and poses[0]["position"][1] < -0.5
     assert pick["grasps"][0]["width"] > 0.05 and pick["places"]
     assert pick["destination"]["outcome"] == "FOUND"
-    assert (view["outcome"], table.node.heard["answer"][-1].query) == ("REPLY", "what do you see?")
+    assert view["outcome"] == "REPLY"
+    table.node.until(lambda: table.node.heard["answer"][-1].query == "what do you see?", 60)
     assert unknown.is_error and "77" in unknown.content[0].text
 
 
@@ -260,9 +242,9 @@ def test_approach_heeds_the_costmap_and_says_where_to_look_next(table):
         grid.header.frame_id, info = "map", grid.info
         info.resolution, info.height, info.width = 0.1, *is_free.shape
         info.origin.position.x, info.origin.position.y = -3.0, -2.0
-        costmap.publish(grid)
-        table.node.until(costmap.get_subscription_count)
-        table.node.pause(0.5)
+        table.node.connect(costmap, "sesame_memory")
+        table.node.deliver(costmap, grid)
+        table.node.meet("sesame_memory")
 
     columns = np.indices((40, 60))[1]
     free_only(columns < 25)

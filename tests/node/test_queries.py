@@ -38,6 +38,12 @@ def hold_up(node, found, id_):
     return goal
 
 
+def hear(node, **counts):
+    """At least that many on each topic, and any more that follow closely."""
+    node.until(lambda: all(len(node.heard[it]) >= count for it, count in counts.items()), 60)
+    node.pause(0.2)
+
+
 def test_the_message_constants_are_the_plain_types():
     for each in (*Outcome, *ErrorCode):
         assert getattr(Answer, each.name) == each
@@ -107,7 +113,7 @@ def test_a_failure_has_its_code_and_costs_one_query(node, found, change, code, w
     assert answer.error_code == code
     assert all(word in answer.error_msg for word in words), answer.error_msg
     assert node.ask(**found.whole).outcome == Answer.FOUND
-    node.pause(0.2)
+    hear(node, answer=2, mask=1)
     assert [each.error_code for each in node.heard["answer"]] == [code, Answer.NONE]
     assert len(node.heard["mask"]) == 1
 
@@ -122,10 +128,10 @@ def test_a_goal_is_accepted_and_cancelled_while_the_model_is_busy(node, found):
 
 
 def test_work_that_finishes_after_its_cancel_publishes_nothing(node, found, denied):
-    goal = hold_up(node, found, "stuck 1")
+    goal = hold_up(node, found, "stuck 3")
     node.result(goal.cancel_goal_async())
     node.ask(**denied.whole)
-    node.pause(0.2)
+    hear(node, answer=2, mask=1)
     assert [each.outcome for each in node.heard["answer"]] == [Answer.ERROR, Answer.ABSENT]
     assert [to_mask(mask).any() for mask in node.heard["mask"]] == [False]
 
@@ -140,7 +146,7 @@ def test_a_cancel_at_any_moment_leaves_one_terminal_state(node):
         status, answer = finish(node, goal)
         assert answer.error_code == ends[status]
         assert accepted == (status == GoalStatus.STATUS_CANCELED)
-    node.pause(0.2)
+    hear(node, answer=31)
     assert list(Counter(each.id for each in node.heard["answer"]).values()) == [1] * 31
 
 
@@ -174,7 +180,7 @@ def test_every_query_of_a_burst_is_answered(node):
     find = ActionClient(node.node, Find, "sesame/find", goal_service_qos_profile=deep)
     publisher = node.node.create_publisher(Query, "sesame/query", deep)
     node.until(lambda: publisher.get_subscription_count() and find.server_is_ready())
-    node.pause(0.3)
+    node.meet(node.name)
     for number in range(300):
         publisher.publish(Query(text="the mug", id=str(number)))
     goals = [find.send_goal_async(Find.Goal(query=Query(text="the mug"))) for _ in range(100)]

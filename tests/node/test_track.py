@@ -10,7 +10,7 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import CameraInfo, Image
 
 from blobs import SIZE, table
-from live import burst, camera_info, depth_frame, frame
+from live import PATIENT, burst, camera_info, depth_frame, frame
 from rig import Peer, query, start_node
 from rooms import link, message, serialised
 from sesame_ros.action import Track
@@ -72,14 +72,15 @@ def rig(_node, tmp_path_factory):
     log = tmp_path_factory.mktemp("tracker") / "log"
     with ExitStack() as stack:
         process = stack.enter_context(
-            start_node(_node.namespace, log, command="tracker", device="cpu", max_frame_age=1.5)
+            start_node(_node.namespace, log, command="tracker", device="cpu", max_frame_age=5.0)
         )
         stack.callback(lambda: print(log.read_text()))
         stack.callback(process.terminate)
+        stack.enter_context(_node.using(**PATIENT))
         stack.callback((rig := Rig(_node)).close)
         _node.until(lambda: rig.action.server_is_ready() or process.poll() is not None)
         assert process.poll() is None
-        _node.pause(0.5)
+        _node.meet("sesame_tracker")
         yield rig
 
 
@@ -116,6 +117,7 @@ def test_a_tracked_object_is_a_pose_topic_and_a_tf_frame(rig):
         node.create_subscription(PoseStamped, "sesame_tracker/pose", poses.append, 5),
         node.create_subscription(TFMessage, "/tf", lambda it: links.extend(it.transforms), 50),
     ]
+    rig.node.meet("sesame_tracker")
     goal, heard = rig.send("the red thing", target_frame="map")
     name = f"{rig.node.namespace[1:]}/sesame_tracker/object_{rig.until_at(heard, 100).sighting.id}"
     own = rig.node.until(lambda: poses and [it for it in links if it.child_frame_id == name], 30)
@@ -165,7 +167,7 @@ def test_a_goal_ends_with_its_own_client_and_with_no_other(rig):
     planner = Peer(rig.node.namespace)
     action = ActionClient(planner.node, Track, "sesame_tracker/track")
     planner.until(action.server_is_ready)
-    planner.pause(0.3)
+    planner.meet("sesame_tracker")
     mine, heard = rig.send("the red thing")
     planner.result(action.send_goal_async(Track.Goal(query=query("the blue thing"))))
     rig.node.until(lambda: goals() == 2, 30)

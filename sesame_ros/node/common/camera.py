@@ -13,34 +13,22 @@ from weakref import WeakSet
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.messages.rgbd import names_rectified, to_depth
+from sesame_ros.node.common.feeds import Feed
 from sesame_ros.node.common.parameters import NodeSettings
-from sesame_ros.node.common.unread import Unread
 from sesame_ros.vision.depth import Depth
-
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
 
 _KEPT_DEPTHS = 8
 _OTHER_CLOCK = 3600e9  # a stamp this far from now is a bag's or a sensor's own time, not a delay
 _RATE_WINDOW = 3.0
 _DEPTH_DELAY = 1.0  # the most seconds by which depth is expected to trail its image
 _SAME_INSTANT = 5e6  # nanoseconds
-_LOSS_WINDOW = 10.0  # seconds
-_MOST_LOST = 0.1  # as a share of what was sent
-_FAST_DDS_ADVICE = (
-    "Fast DDS's default buffers are too small for large frames. Set "
-    "FASTRTPS_DEFAULT_PROFILES_FILE to sesame_ros's config/fastdds_large_images.xml for the "
-    "camera's process, or make the camera reliable"
-)
+_STREAMING = 3.0  # frames a second, from which the next one is soon there
+_GLANCE_AFTER, _SILENT_AFTER = 2.5, 4.5  # seconds since a camera that was left last gave a frame
 
 
 @dataclass(eq=False)
@@ -95,104 +83,67 @@ class Frame:
         )
 
 
-class _Feed:
-    """Subscribes with whatever QoS the publishers offer.
-
-    A reliable subscriber hears nothing from a best-effort camera, and a best-effort one loses most
-    large frames from a reliable camera. Until a publisher appears, both are held.
-    """
-
-    def __init__(
-        self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], kept: int = 1
-    ) -> None:
-        self._node, self._kind, self._callback, self._kept = node, kind, callback, kept
-        self.has_publisher = False
-        self._topic, self.name = topic, node.resolve_topic_name(topic)
-        self._subscriptions: dict[tuple[Any, Any], Any] = {}
-        self._counts: deque[tuple[float, int, int]] = deque(maxlen=2048)  # when, received, lost
-
-    def follow_publishers(self) -> None:
-        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.name)]
-        self.has_publisher = bool(offers)
-        either = (ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT)
-        self.hold(
-            {(qos.reliability, qos.durability) for qos in offers}
-            or {(reliability, DurabilityPolicy.VOLATILE) for reliability in either}
-        )
-
-    def hold(self, wanted: set[tuple[Any, Any]]) -> None:
-        for key in wanted - self._subscriptions.keys():
-            qos = QoSProfile(depth=self._kept, reliability=key[0], durability=key[1])
-            # A reliable reader gets what it missed, or else something newer, so it loses nothing.
-            on_lost = self._on_lost if key[0] == ReliabilityPolicy.BEST_EFFORT else None
-            events = SubscriptionEventCallbacks(message_lost=on_lost)
-            self._subscriptions[key] = self._node.create_subscription(
-                self._kind, self._topic, self._receive, qos, raw=True, event_callbacks=events
-            )
-        for key in self._subscriptions.keys() - wanted:
-            self._node.destroy_subscription(self._subscriptions.pop(key))
-
-    def _receive(self, data: bytes) -> None:
-        self._counts.append((time.monotonic(), 1, 0))
-        self._callback(Unread(self._kind, data))
-
-    def _on_lost(self, event: Any) -> None:
-        self._counts.append((time.monotonic(), 0, event.total_count_change))
-
-    def loss(self) -> str:
-        """How much does not reach the node, and what to do about it. Empty if that is little."""
-        reliabilities = {key[0] for key in self._subscriptions}
-        if not self.has_publisher or ReliabilityPolicy.BEST_EFFORT not in reliabilities:
-            return ""
-        recent = [each for each in self._counts if each[0] > time.monotonic() - _LOSS_WINDOW]
-        received, lost = (sum(each[column] for each in recent) for column in (1, 2))
-        is_fast_dds = "fastrtps" in get_rmw_implementation_identifier()
-        advice = _FAST_DDS_ADVICE if is_fast_dds else "raise the network's buffers, or compress"
-        if lost > max(_MOST_LOST * (received + lost), 2):
-            return f"{lost / (received + lost):.0%} of {self.name} is being lost: {advice}"
-        if not self._counts:  # a loss is noticed only when something later arrives
-            return f"nothing arrives from the best-effort {self.name}. If it is sending: {advice}"
-        return ""
-
-
 class Camera:
     def __init__(self, node: Node, on_frame: Callable[[], None]) -> None:
         self._node, self._on_frame = node, on_frame
         self.newest: Frame | None = None
+        self.is_resting = False
+        self._glimpsed: Frame | None = None  # during the last rest: it only shows that it is alive
+        self._rate_before, self._loss_before = 0.0, ""  # that rest
         self._in_use: WeakSet[Frame] = WeakSet()
         self._recent: dict[str, deque[Any]] = {
             p: deque(maxlen=_KEPT_DEPTHS) for p in ("depth", "info")
         }
         self._arrivals: deque[float] = deque(maxlen=512)
         self._pictures = [
-            _Feed(node, kind, topic, partial(self._take_image, node.resolve_topic_name(topic)))
+            Feed(node, kind, topic, partial(self._take_image, node.resolve_topic_name(topic)))
             for kind, topic in ((Image, "image"), (CompressedImage, "image/compressed"))
         ]
         # Several are queued, or the one that matches a frame could be overwritten unread.
         self._depths = [
-            _Feed(node, kind, topic, partial(self._take, "depth"), _KEPT_DEPTHS)
+            Feed(node, kind, topic, partial(self._take, "depth"), _KEPT_DEPTHS)
             for kind, topic in ((Image, "depth"), (CompressedImage, "depth/compressedDepth"))
         ]
-        self._info = _Feed(node, CameraInfo, "camera_info", partial(self._take, "info"))
+        self._info = Feed(node, CameraInfo, "camera_info", partial(self._take, "info"))
         self._feeds = [*self._pictures, *self._depths, self._info]
 
     def listen(self) -> None:
-        """Call it now and then: publishers come and go."""
+        """Call it, or `rest`, each second: publishers come and go."""
+        self.is_resting = self._info.group.is_paused = False
         for feed in self._feeds:
             feed.follow_publishers()
 
+    def rest(self) -> None:
+        """Leave a camera that `is_streaming`, but for a frame every few seconds."""
+        if not self.is_resting:
+            self._rate_before, self._loss_before = self.rate, self._loss()
+            self._glimpsed, self.newest = self.newest, None
+            self.is_resting = self._info.group.is_paused = True  # some send their info only once
+            self._recent["depth"].clear()
+            for feed in (*self._pictures, *self._depths):
+                feed.leave()
+        elif not self._was_glimpsed(_GLANCE_AFTER):
+            for feed in (each for each in self._pictures if each.has_publisher):
+                feed.follow_publishers()
+
     def close(self) -> None:
         for feed in self._feeds:
-            feed.hold(set())
+            feed.close()
         for recent in self._recent.values():
             recent.clear()
         self._arrivals.clear()
-        self.newest = None
+        self.newest = self._glimpsed = None
+        self.is_resting = False
 
     def _take_image(self, topic: str, image: Any) -> None:
         rectified = names_rectified(topic)
         frame = Frame(image, None, None, self._now(), time.monotonic(), time.time_ns(), rectified)
-        if self.has_depth and (self._recent["info"] or self._info.has_publisher):
+        if self.is_resting:
+            self._glimpsed = frame
+            for feed in self._pictures:
+                feed.leave()
+            return
+        if self._sends_depth:
             frame.awaited = {"depth", "info"}
         for part, recent in self._recent.items():
             for message in recent:
@@ -218,11 +169,42 @@ class Camera:
         return self._node.get_clock().now().nanoseconds
 
     @property
-    def has_depth(self) -> bool:
-        return bool(self._recent["depth"]) or any(feed.has_publisher for feed in self._depths)
+    def _sends_depth(self) -> bool:
+        """By the graph as it is now, since a camera's first image can beat its first depth."""
+        has_info = bool(self._recent["info"]) or self._info.has_publisher
+        return has_info and any(feed.has_publisher for feed in self._depths)
+
+    def lacks_depth(self, frame: Frame, max_offset: float) -> bool:
+        """Whether the camera has depth, and that of this frame is late or lost."""
+        if frame.depth is None or frame.info is None or (frame.awaited and frame.is_recent()):
+            return self._sends_depth
+        if not (frame.stamp and nanoseconds(frame.depth.header.stamp)):
+            return False
+        # Its own may have been sent before the node was listening, and be nearer than the next.
+        was_missed = all(nanoseconds(it.header.stamp) > frame.stamp for it in self._recent["depth"])
+        limit = min(max_offset, _SAME_INSTANT / 1e9) if was_missed else max_offset
+        return frame.offset(frame.depth) > limit and self._sends_depth
+
+    def _was_glimpsed(self, seconds: float = _SILENT_AFTER) -> bool:
+        last = self._glimpsed
+        return last is not None and time.monotonic() < last.arrived_steady + seconds
+
+    @property
+    def is_streaming(self) -> bool:
+        if self.is_resting:
+            return self._was_glimpsed() and any(feed.has_publisher for feed in self._pictures)
+        return self.newest is not None and self.newest.is_recent() and self.rate >= _STREAMING
+
+    @property
+    def is_stamped(self) -> bool:
+        frame = self.newest or self._glimpsed
+        return bool(frame and frame.stamp)
 
     @property
     def rate(self) -> float:
+        """During a rest and just after it, as it was before."""
+        if self.is_resting or self._was_glimpsed():
+            return self._rate_before
         since = time.monotonic() - _RATE_WINDOW
         return sum(arrival > since for arrival in self._arrivals) / _RATE_WINDOW
 
@@ -235,25 +217,37 @@ class Camera:
 
     def trouble(self, max_age: float, max_lag: float = 0.0) -> str:
         """For diagnostics. Empty if there is none."""
-        objection = str(self.objection(max_age, max_lag) or "")
-        loss = next(filter(None, (feed.loss() for feed in (*self._pictures, *self._depths))), "")
-        return "; ".join(filter(None, (objection, loss)))
+        if self._glimpsed and self._was_glimpsed() and not self.newest:
+            troubles = _lateness(self._glimpsed, self._glimpsed.arrived, max_lag), self._loss_before
+        else:
+            troubles = str(self.objection(max_age, max_lag) or ""), self._loss()
+        return "; ".join(filter(None, troubles))
+
+    def _loss(self) -> str:
+        return next(filter(None, (feed.loss() for feed in (*self._pictures, *self._depths))), "")
 
     def objection(self, max_age: float, max_lag: float, not_before: int = 0) -> SesameError | None:
         """Why the newest frame cannot be used, if it cannot. A limit of 0 seconds is none."""
-        if (frame := self.newest) is None:
+        if (frame := self.newest or self._glimpsed) is None:
             topics = " or ".join(feed.name for feed in self._pictures)
             return SesameError(f"no frame has arrived on {topics}", ErrorCode.NO_IMAGE)
-        age, lag = self.age(frame), self._now() - frame.stamp
-        if 0 < max_age < age:
+        if frame is not self.newest:
+            cause = f"the camera is silent: its last frame arrived {self.age(frame):.1f} s ago"
+        elif 0 < max_age < (age := self.age(frame)):
             cause = f"the newest frame arrived {age:.1f} s ago (max_frame_age)"
-        elif frame.stamp and 0 < max_lag * 1e9 < lag < _OTHER_CLOCK:
-            cause = (
-                f"the newest frame is stamped {lag / 1e9:.1f} s ago (max_stamp_lag): "
-                "the camera is late, or its clock is not this machine's"
-            )
+        elif lateness := _lateness(frame, self._now(), max_lag):
+            cause = lateness
         elif not frame.taken_since(not_before):
             cause = "no frame has been taken since not_before"
         else:
             return None
         return SesameError(cause, ErrorCode.STALE_IMAGE)
+
+
+def _lateness(frame: Frame, now: int, max_lag: float) -> str:
+    if not (frame.stamp and 0 < max_lag * 1e9 < (lag := now - frame.stamp) < _OTHER_CLOCK):
+        return ""
+    return (
+        f"the newest frame is stamped {lag / 1e9:.1f} s ago (max_stamp_lag): "
+        "the camera is late, or its clock is not this machine's"
+    )

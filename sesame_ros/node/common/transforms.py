@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from sesame_ros.node.common.feeds import Pausable
 from sesame_ros.node.common.tf_topics import tf_namespace
 from sesame_ros.vision.transforms import JUMP, TransformError, TransformTree
 from sesame_ros.vision.viewpoints import NotOptical, Viewpoints
@@ -21,6 +23,8 @@ try:
 except ImportError:  # ROS from PyPI has none
     TFMessage = None
 
+_QUEUED = 400  # messages of /tf that DDS keeps, which is Fast DDS's limit
+
 
 class Listener(Viewpoints):
     """It subscribes only once it is needed, since /tf keeps a Python node busy."""
@@ -29,6 +33,7 @@ class Listener(Viewpoints):
         super().__init__(TransformTree())
         self._node, self._namespace, self._subscriptions = node, "", list[Any]()
         self._publisher: Any = None
+        self._moving = Pausable()
         back = Duration(nanoseconds=-JUMP)
         jumps = JumpThreshold(min_forward=None, min_backward=back, on_clock_change=True)
         self._on_jump = node.get_clock().create_jump_callback(
@@ -42,14 +47,43 @@ class Listener(Viewpoints):
             self.close()
             self._namespace = namespace
             super().__init__(TransformTree())
+        if self._subscriptions and self._moving.is_paused:
+            self._catch_up(self._subscriptions[0])
+        self._moving.is_paused = False
         if self._subscriptions or TFMessage is None:
             return
         add, subscribe = self.tree.add, partial(self._node.create_subscription, TFMessage)
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._subscriptions = [
-            subscribe(f"{namespace}/tf", lambda it: add(it.transforms), 100),
+            subscribe(
+                f"{namespace}/tf",
+                lambda it: add(it.transforms),
+                _QUEUED,
+                callback_group=self._moving,
+            ),
             subscribe(f"{namespace}/tf_static", lambda it: add(it.transforms, True), latched),
         ]
+
+    def rest(self) -> None:
+        """Until `listen`, which then reads the last that was sent."""
+        self._moving.is_paused = True
+
+    def _catch_up(self, subscription: Any) -> None:
+        with subscription.handle:
+            taken = (subscription.handle.take_message(TFMessage, False) for _ in range(_QUEUED))
+            missed = [message for message, _ in takewhile(bool, taken)]
+        if len(missed) == _QUEUED:  # there were more, and a lookup must not interpolate over them
+            self.tree.clear()
+        for message in missed:
+            self.tree.add(message.transforms)
+
+    def may_place(self, target: str, source: str, stamp: int) -> bool:
+        """False while tf does not join the two frames, or does so only from a later stamp on."""
+        try:
+            self.tree.lookup(target, source, min(stamp, self.tree.latest(target, source) or 0))
+        except TransformError:
+            return TFMessage is None  # it never will
+        return True
 
     def broadcast(self, transforms: list[Any]) -> None:
         """TransformStamped messages, to the tf that it listens to. On the executor's thread."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from concurrent.futures import Future as ThreadFuture
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,8 +24,10 @@ from sesame_ros.node.common.outputs import vision_msgs
 from sesame_ros.node.finder.settings import FinderSettings
 from sesame_ros.node.finder.worker import Turn, Worker
 from sesame_ros.runtime.progress import Progress
+from sesame_ros.vision.transforms import frame_name
 
 MAX_NAME = 256  # characters of a conversation's name
+_MOST_CANDIDATES = 8
 _TOPICS: dict[str, tuple[Any, int]] = {
     "answer": (msg.Answer, BACKLOG),
     "sightings": (msg.Sightings, BACKLOG),
@@ -52,6 +54,8 @@ class Command:
 
 class FindJob(Job):
     frame: Frame | None = None  # its own, or the camera's once it has started
+    candidates: Sequence[Frame] = ()  # the camera's, while it waits for one that is whole
+    choosing_since = 0.0  # a time.monotonic()
 
     @property
     def not_before(self) -> int:
@@ -74,7 +78,6 @@ class Dispatcher(GoalServer[FindJob]):
         self._ahead: Frame | None = None
         self._ahead_seconds = 0.0  # that it took to encode
         self._tried_ahead: Frame | None = None
-        self.is_resting = False  # it has left the camera's topics
         self._last_needed = time.monotonic()
 
     def admit(self, job: FindJob) -> None:
@@ -86,8 +89,8 @@ class Dispatcher(GoalServer[FindJob]):
             cause = f"the conversation's name is over {MAX_NAME} characters"
             raise SesameError(cause, ErrorCode.BAD_QUERY)
         self._last_needed = time.monotonic()
-        if self.is_resting:
-            self.watch_camera()
+        if self._camera.is_resting:
+            self.watch_inputs()
         job.enter("queued")
 
     def proceed(self) -> None:
@@ -102,7 +105,10 @@ class Dispatcher(GoalServer[FindJob]):
                 job.enter("waiting_for_frame")
             elif not thread.is_busy and not self._follows_another(job):
                 job.frame = job.frame or self._frame_for(job, settings)
-                self.start(job, partial(self._work, job, job.frame, settings, self.watched))
+                if job.frame:
+                    self.start(job, partial(self._work, job, job.frame, settings, self.watched))
+                else:
+                    job.enter("waiting_for_frame")
         if settings.look_ahead and not self.open and not thread.is_busy:
             self._look_ahead(settings)
 
@@ -127,7 +133,8 @@ class Dispatcher(GoalServer[FindJob]):
         super().fail(job, error, job.frame.image.header if job.frame else header)
 
     def finish(self, job: FindJob, messages: Messages) -> None:
-        answer, job.frame, self._last_needed = messages["answer"], None, time.monotonic()
+        answer, self._last_needed = messages["answer"], time.monotonic()
+        job.frame, job.candidates = None, ()
         messages.setdefault("sightings", msg.Sightings(id=answer.id))
         if answer.reply:
             messages["say"] = String(data=answer.reply)
@@ -137,15 +144,21 @@ class Dispatcher(GoalServer[FindJob]):
         super().stop(cause)
         self._ahead = self._tried_ahead = None
 
-    def watch_camera(self) -> None:
-        """Call it now and then. Merely receiving large frames costs a good share of a core."""
-        settings = self.node.settings
-        is_idle = 0 < settings.rest_after < time.monotonic() - self._last_needed
-        self.is_resting = is_idle and not (self.open or settings.look_ahead)
-        if self.is_resting:
-            self._camera.close()
+    def watch_inputs(self) -> None:
+        """Call it each second. Merely receiving a camera and tf costs a good share of a core."""
+        settings, camera, tf = self.node.settings, self._camera, self.node.transforms
+        # Simulated time may be paused on any frame, and one that never goes stale may be the last.
+        needs_each_frame = self.node.get_clock().ros_time_is_active or not settings.max_frame_age
+        if self.open or settings.look_ahead or needs_each_frame or not camera.is_streaming:
+            self._last_needed = time.monotonic()
+        if 0 < settings.rest_after < time.monotonic() - self._last_needed:
+            camera.rest()
         else:
-            self._camera.listen()
+            camera.listen()
+        if camera.is_resting and camera.is_stamped:  # or else it takes seconds of tf to place it
+            tf.rest()
+        else:
+            tf.listen()  # even a plain picture needs gravity, to stand upright
 
     def _objection(self, job: FindJob, settings: FinderSettings) -> SesameError | None:
         limits = settings.max_frame_age, settings.max_stamp_lag, job.not_before
@@ -157,16 +170,40 @@ class Dispatcher(GoalServer[FindJob]):
         return bool(name) and any(it.turn and it.turn.conversation == name for it in earlier)
 
     def _frame_for(self, job: FindJob, settings: FinderSettings) -> Frame | None:
-        ahead = self._ahead if settings.look_ahead else None
-        if ahead and ahead.taken_since(job.not_before):
-            newest = self._camera.newest
-            in_order = newest and ahead.stamp <= newest.stamp  # not from before a jump back
-            # It is one encode old when it is ready, and two by the time that the next one is.
-            limit = settings.look_ahead_max_age
-            limit = 2 * self._ahead_seconds + 1 if limit < 0 else limit
-            if in_order and self._camera.age(ahead) <= limit:
-                return ahead
-        return self._camera.newest
+        """The newest that has its depth and can be placed. None while that is worth waiting for.
+
+        Depth trails its image or is lost, and tf may begin after the camera.
+        """
+        newest, now = self._camera.newest, time.monotonic()
+        assert newest
+        earlier = [each for each in job.candidates if each.is_recent() and each is not newest]
+        job.candidates = [*earlier[:_MOST_CANDIDATES], newest]
+        job.choosing_since = job.choosing_since or now
+        waited, choices = now - job.choosing_since, [*job.candidates]
+        if settings.look_ahead and (ahead := self._ahead_for(job, newest, settings)):
+            choices.append(ahead)
+        if waited >= min(settings.frame_wait, job.deadline - now):
+            return choices[-1]
+        target = frame_name((job.turn and job.turn.target_frame) or settings.target_frame)
+        needs_pose, tf = target and waited < settings.transform_wait, self.node.transforms
+        for frame in reversed(choices):
+            if not self._camera.lacks_depth(frame, settings.max_depth_offset) and (
+                not needs_pose or tf.may_place(target, frame.image.header.frame_id, frame.stamp)
+            ):
+                return frame
+        return None
+
+    def _ahead_for(self, job: FindJob, newest: Frame, settings: FinderSettings) -> Frame | None:
+        ahead, limit = self._ahead, settings.look_ahead_max_age
+        # It is one encode old when it is ready, and two by the time that the next one is.
+        limit = 2 * self._ahead_seconds + 1 if limit < 0 else limit
+        if not ahead or ahead.stamp > newest.stamp:  # from before a jump back
+            return None
+        return (
+            ahead
+            if ahead.taken_since(job.not_before) and self._camera.age(ahead) <= limit
+            else None
+        )
 
     def _look_ahead(self, settings: FinderSettings) -> None:
         frame, start = self._camera.newest, time.monotonic()

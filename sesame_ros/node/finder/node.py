@@ -50,8 +50,7 @@ class FinderNode(ManagedNode[FinderSettings]):
         self.goals.add_action(action.Pick, "~/pick")
 
     def listen(self) -> None:
-        self.goals.watch_camera()
-        self.transforms.listen()  # even a plain picture needs gravity, to stand upright
+        self.goals.watch_inputs()
 
     def on_frame(self) -> None:
         self.goals.advance()
@@ -61,7 +60,7 @@ class FinderNode(ManagedNode[FinderSettings]):
         return self.worker.engine
 
     def health(self) -> Health:
-        if self.goals.is_resting:
-            return Health(state="resting until the next query")
-        settings = self.settings
-        return Health(self.camera.trouble(settings.max_frame_age, settings.max_stamp_lag))
+        trouble = self.camera.trouble(self.settings.max_frame_age, self.settings.max_stamp_lag)
+        return Health(
+            trouble, "resting until the next query" if self.camera.is_resting else "ready"
+        )

@@ -15,7 +15,9 @@ def _gripper(name: str) -> Any:
 
 @dataclass(frozen=True)
 class FinderSettings(ModelSettings):
-    frame_wait: float = parameter(2.0, "seconds that a query waits for a fresh frame", 0.0, DAY)
+    frame_wait: float = parameter(
+        2.0, "seconds that a query waits for a fresh frame, and for one with depth", 0.0, DAY
+    )
     max_frame_age: float = parameter(
         3.0, "seconds after its arrival that a frame is stale; 0: never", 0.0, DAY
     )
@@ -23,7 +25,7 @@ class FinderSettings(ModelSettings):
         8.0, "seconds after its stamp that a frame is stale; 0: never", 0.0, 3600.0
     )
     rest_after: float = parameter(
-        0.0, "seconds with no query after which the camera is left until one; 0: never", 0.0, DAY
+        3.0, "seconds with no query before it leaves a camera that streams; 0: never", 0.0, DAY
     )
     look_ahead: bool = parameter(False, "encode the newest frame while idle")
     look_ahead_max_age: float = parameter(
