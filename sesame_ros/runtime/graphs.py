@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 from torch import nn
@@ -15,10 +18,19 @@ from sesame_ros.runtime.onnx_runtime import import_onnxruntime
 Tensors = Sequence[torch.Tensor]
 Run = Callable[..., Tensors]
 OPSET = 17  # the first with LayerNormalization
+INT8_OPSET = 20  # the first with Gelu, which older TensorRTs lack
+# In transformers, these layers take tokens that were just normalised, so none is huge.
+_AFTER_A_NORM = {"q_proj", "k_proj", "v_proj", "qkv", "fc1", "proj_in"}
 PROVIDERS = ["CPUExecutionProvider"]
 
 
-def export(network: nn.Module, inputs: Tensors, path: Path, free_axes: Sequence[int] = ()) -> None:
+def export(
+    network: nn.Module,
+    inputs: Tensors,
+    path: Path,
+    free_axes: Sequence[int] = (),
+    opset: int = OPSET,
+) -> None:
     """`free_axes` are those of the first input that may have any size."""
     names = [f"input{index}" for index in range(len(inputs))]
     with warnings.catch_warnings():
@@ -29,18 +41,28 @@ def export(network: nn.Module, inputs: Tensors, path: Path, free_axes: Sequence[
             path,
             input_names=names,
             dynamic_axes={names[0]: {axis: f"size{axis}" for axis in free_axes}},
-            opset_version=OPSET,
+            opset_version=opset,
             dynamo=False,
         )
 
 
-class _TokenScaled(nn.Module):
+class _Marked(nn.Module):
+    """Its nodes in a graph have "/int8" in their names."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.int8 = layer
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.int8(tokens)
+
+
+class _TokenScaled(_Marked):
     """ONNX Runtime takes one 8-bit scale for a whole input, and a few huge tokens would set it."""
 
     def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
+        super().__init__(linear)
         self.bias, linear.bias = linear.bias, None  # type: ignore[assignment]
-        self.int8 = linear
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         scale = tokens.abs().amax(-1, keepdim=True) + 1e-6
@@ -51,32 +73,65 @@ class _TokenScaled(nn.Module):
 def mark_for_int8(module: nn.Module) -> None:
     for name, child in module.named_children():
         if isinstance(child, nn.Linear):
-            setattr(module, name, _TokenScaled(child))
+            setattr(module, name, (_Marked if name in _AFTER_A_NORM else _TokenScaled)(child))
         else:
             mark_for_int8(child)
 
 
+def _nodes_named(path: Path, part: str) -> list[str]:
+    import onnx
+
+    return [node.name for node in onnx.load(path).graph.node if part in node.name]
+
+
+@contextmanager
+def _root_logger_untouched() -> Iterator[None]:
+    """The quantiser gives its advice through the root logger, which sets that up if it is bare."""
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+
+
+@_root_logger_untouched()
 def quantize(path: Path) -> None:
     """Rewrite the marked layers of a graph. Weights get 7 bits, since 8 overflow without VNNI."""
-    import onnx
-    from onnxruntime.quantization import quant_utils, quantize_dynamic
+    from onnxruntime.quantization import quantize_dynamic
 
-    graph = onnx.load(path)
-    marked = [node.name for node in graph.graph.node if "/int8" in node.name]
-    quant_utils.add_pre_process_metadata(graph)  # or it sets up the root logger, to give advice
-    onnx.save(graph, path)  # given the graph itself, it leaves a copy in /tmp if it is killed
-    del graph
+    marked = _nodes_named(path, "/int8")
     quantize_dynamic(
         path, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=marked
     )
 
 
-def optimise(source: Path, path: Path) -> None:
+@_root_logger_untouched()
+def quantize_trunk(path: Path, trunk: str, pictures: Sequence[torch.Tensor]) -> None:
+    """Keep the convolutions of the module named `trunk` in 8 bits, in the pictures' ranges."""
+    from onnxruntime import quantization
+
+    optimise(path, folded := path.with_name("folded.onnx"), "BASIC")  # norms into convolutions
+    feeds = iter([{"input0": each.numpy()} for each in pictures])
+    quantization.quantize_static(
+        folded,
+        path,
+        SimpleNamespace(get_next=lambda: next(feeds, None)),
+        quantization.QuantFormat.QOperator,
+        ["Conv", "Relu", "Add", "MaxPool"],
+        per_channel=True,
+        reduce_range=True,
+        activation_type=quantization.QuantType.QUInt8,
+        nodes_to_quantize=_nodes_named(folded, f"/{trunk}/"),
+    )
+
+
+def optimise(source: Path, path: Path, level: str = "EXTENDED") -> None:
     """Fuse now what would be fused at each start. The weights go beside it, to be mapped."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
-    # The level above this one suits only the processor that it ran on.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    # The level above EXTENDED suits only the processor that it ran on.
+    levels = onnxruntime.GraphOptimizationLevel
+    options.graph_optimization_level = getattr(levels, f"ORT_ENABLE_{level}")
     options.optimized_model_filepath, options.log_severity_level = str(path), 3
     options.add_session_config_entry(
         "session.optimized_model_external_initializers_file_name", f"{path.name}.data"
@@ -84,7 +139,7 @@ def optimise(source: Path, path: Path) -> None:
     onnxruntime.InferenceSession(source, options, PROVIDERS)
 
 
-def session(path: Path, as_it_is: bool = False) -> Run:
+def session(path: Path, as_it_is: bool = False, threads: int = 0) -> Run:
     """`as_it_is` starts sooner. It suits an optimised graph with no convolutions to lay out."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
@@ -92,7 +147,7 @@ def session(path: Path, as_it_is: bool = False) -> Run:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # Without arenas, the networks take turns with the same memory.
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
+    options.intra_op_num_threads, options.log_severity_level = threads or torch.get_num_threads(), 3
     # Each session has its own threads, which would spin while the next network wants the cores.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import nn
@@ -17,8 +19,10 @@ from sesame_ros.runtime.graphs import Run, Tensors
 from sesame_ros.runtime.hub import weight_files
 from sesame_ros.runtime.onnx_runtime import import_onnxruntime
 
-GRAPH_VERSION = 1  # raise it when a tower or the export changes
-MIN_COSINE, MIN_INT8_COSINE = 0.995, 0.97
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+GRAPH_VERSION = 2  # raise it when a tower or the export changes
+MIN_COSINE, MIN_INT8_COSINE = 0.995, 0.95
 
 
 class Tower(nn.Module):
@@ -44,6 +48,9 @@ class Plan:
     most: tuple[int, ...]
     sees_pixels: bool = True  # the others are too cheap to gain from TensorRT
     has_convolutions: bool = False  # beyond the one that cuts a picture into patches
+    is_brief: bool = False  # a run is too short to share among threads: see `side_by_side`
+    trunk: str = ""  # a module of convolutions that may run in 8 bits
+    ranging: Callable[[], Sequence[torch.Tensor]] = tuple  # pictures that set the trunk's ranges
 
     @torch.no_grad()
     def export(
@@ -56,9 +63,12 @@ class Plan:
             graphs.mark_for_int8(part)
         free = [axis for axis, size in enumerate(self.least) if size != self.most[axis]]
         path.parent.mkdir(parents=True, exist_ok=True)
-        graphs.export(tower, [each.to(device) for each in self.examples()[0]], path, free)
+        inputs = [each.to(device) for each in self.examples()[0]]
+        graphs.export(tower, inputs, path, free, graphs.INT8_OPSET if int8 else graphs.OPSET)
         if marked:
             graphs.quantize(path)
+        if int8 and self.trunk:
+            graphs.quantize_trunk(path, self.trunk, self.ranging())
 
     @torch.no_grad()
     def check(self, run: Run, name: str, least: float = MIN_COSINE) -> float:
@@ -86,12 +96,23 @@ class Plan:
 def start(plan: Plan, runtime: Runtime) -> Run:
     """Inputs may be anywhere. Outputs are on the runtime's device."""
     if runtime.backend == "onnxruntime":
-        return graphs.session(_int8_graph(plan), as_it_is=not plan.has_convolutions)
+        threads = 1 if plan.is_brief else torch.get_num_threads()
+        return graphs.session(_int8_graph(plan), not plan.has_convolutions, threads)
     if runtime.backend == "tensorrt" and plan.sees_pixels:
         half = runtime.dtype != torch.float32
         return tensorrt.Engine.open(engine(plan, runtime.device, half), runtime.device)
     tower = plan.make().place(runtime)
     return lambda *inputs: tower(*(each.to(runtime.device) for each in inputs))
+
+
+def side_by_side(
+    runtime: Runtime, work: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
+    """Brief runs, a core each. Unlike in a batch, no item changes the rounding of another."""
+    if runtime.backend != "onnxruntime" or len(items) < 2:
+        return [*map(work, items)]
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return [*pool.map(work, items)]
 
 
 def _int8_graph(plan: Plan) -> Path:

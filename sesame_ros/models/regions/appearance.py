@@ -20,7 +20,7 @@ from sesame_ros.models.regions.towers import (
 from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch
 from sesame_ros.runtime.pixels import Normaliser, resize
-from sesame_ros.runtime.towers import Plan, start
+from sesame_ros.runtime.towers import Plan, side_by_side, start
 from sesame_ros.vision.samples import COFFEE
 
 # Names 80 classes as well as at 224 px for half the work; at 128 px it names almost none.
@@ -59,9 +59,8 @@ class AppearanceEncoder:
     def __init__(self, name: str, runtime: Runtime) -> None:
         folder = fetch(name)
         self._normalise, self.tokens = Normaliser.of(folder), Tokens.of_siglip(folder)
-        # A CPU gains little from a batch, and with one fixed shape ONNX Runtime resizes the
-        # position codes once, not for every crop.
-        self._most = 1 if runtime.backend == "onnxruntime" else MOST_CROPS
+        # ONNX Runtime runs crops side by side, and with one shape resizes the position codes once.
+        self._runtime, self._most = runtime, 1 if runtime.backend == "onnxruntime" else MOST_CROPS
         boxes = torch.tensor([[0, 0, 1, 1], [0.2, 0, 0.7, 0.8]])
         self.plan = Plan(
             "appearance",
@@ -72,6 +71,7 @@ class AppearanceEncoder:
             ],
             (1, 3, CROP_SIZE, CROP_SIZE),
             (self._most, 3, CROP_SIZE, CROP_SIZE),
+            is_brief=True,
         )
         words = Plan(
             "appearance_words",
@@ -81,6 +81,7 @@ class AppearanceEncoder:
             (1, self.tokens.limit),
             (MOST_PHRASES, self.tokens.limit),
             sees_pixels=False,
+            is_brief=True,
         )
         self._run, self._read = start(self.plan, runtime), start(words, runtime)
 
@@ -89,8 +90,10 @@ class AppearanceEncoder:
         return torch.stack([self._normalise(each) for each in crops])
 
     def embed_crops(self, image: np.ndarray, boxes: torch.Tensor) -> torch.Tensor:
-        batches = self._pixels(image, boxes).split(self._most)
-        return torch.cat([self._run(batch)[0] for batch in batches]).cpu()
+        def embed(batch: torch.Tensor) -> torch.Tensor:
+            return self._run(self._pixels(image, batch))[0]
+
+        return torch.cat(side_by_side(self._runtime, embed, boxes.split(self._most))).cpu()
 
     def embed(self, phrases: list[str]) -> torch.Tensor:
         return self._read(self.tokens(phrases))[0].cpu()

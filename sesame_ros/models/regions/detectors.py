@@ -23,7 +23,7 @@ from sesame_ros.runtime.device import Runtime
 from sesame_ros.runtime.hub import fetch, read_json
 from sesame_ros.runtime.pixels import Normaliser, resize
 from sesame_ros.runtime.towers import Plan, start
-from sesame_ros.vision.samples import COFFEE
+from sesame_ros.vision.samples import COFFEE, PHOTOS
 
 MIN_DETECTION_SCORE = 0.2
 MAX_DETECTIONS = 40
@@ -83,6 +83,8 @@ class Detector:
             (1, 3, 32, 32),
             (1, 3, longest, longest),
             has_convolutions=True,
+            trunk="backbone",
+            ranging=lambda: [self._pixels(photo.read()) for photo in PHOTOS],
         )
         self._run = start(self.plan, runtime)
 
@@ -128,6 +130,7 @@ class OpenDetector:
             (1, 2),
             (MOST_PHRASES, self.tokens.limit),
             sees_pixels=False,
+            is_brief=True,
         )
         self._run, self._read = start(self.plan, runtime), start(words, runtime)
 

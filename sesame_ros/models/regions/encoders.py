@@ -15,6 +15,7 @@ from sesame_ros.models.regions.appearance import AppearanceEncoder, colour_share
 from sesame_ros.models.regions.boxes import box_area, box_iou, distinct
 from sesame_ros.models.regions.detectors import Detections, Detector, OpenDetector, OpenProposals
 from sesame_ros.runtime.device import Runtime
+from sesame_ros.runtime.towers import side_by_side
 
 DETECTED_CANDIDATES = 6
 # How many of the open detector's boxes, and their least logit. A noun outside the other detector's
@@ -51,19 +52,22 @@ class Regions:
 class PhraseCache:
     """Embeds each phrase once, and forgets the least recently used beyond `capacity`."""
 
-    def __init__(self, embed: Callable[[list[str]], torch.Tensor], capacity: int) -> None:
-        self._embed, self._capacity = embed, capacity
+    def __init__(
+        self, embed: Callable[[list[str]], torch.Tensor], capacity: int, runtime: Runtime
+    ) -> None:
+        self._embed, self._capacity, self._runtime = embed, capacity, runtime
         self.known: OrderedDict[str, torch.Tensor] = OrderedDict()
         self.pinned: dict[str, torch.Tensor] = {}  # never forgotten
 
     def __call__(self, phrases: Sequence[str]) -> torch.Tensor:
         # One at a time: a batch's shape changes the rounding, and answers must not depend on
         # which queries came before.
-        for phrase in phrases:
-            if phrase not in self.pinned:
-                if phrase not in self.known:
-                    self.known[phrase] = self._embed([phrase])[0].half()
-                self.known.move_to_end(phrase)
+        passing = [phrase for phrase in dict.fromkeys(phrases) if phrase not in self.pinned]
+        due = [phrase for phrase in passing if phrase not in self.known]
+        embedded = side_by_side(self._runtime, lambda it: self._embed([it])[0].half(), due)
+        self.known.update(zip(due, embedded, strict=True))
+        for phrase in passing:
+            self.known.move_to_end(phrase)
         vectors = torch.stack(
             [(self.pinned if each in self.pinned else self.known)[each].float() for each in phrases]
         )
@@ -83,10 +87,11 @@ class RegionEncoders:
         self.detector = Detector(config.detector, runtime, config.detector_size)
         self.open_detector = OpenDetector(config.open_detector, runtime)
         self.appearance = AppearanceEncoder(config.appearance, runtime)
-        self.open_text = PhraseCache(self.open_detector.embed, phrases_kept)
-        self.appearance_text = PhraseCache(self.appearance.embed, phrases_kept)
+        self.open_text = PhraseCache(self.open_detector.embed, phrases_kept, runtime)
+        self.appearance_text = PhraseCache(self.appearance.embed, phrases_kept, runtime)
         # A GPU waits once a batch. A CPU gains little, and a batch's shape changes the rounding.
-        self._crops_at_once = 32 if runtime.device.type == "cuda" else 1
+        on_a_cpu = 2 * torch.get_num_threads() if runtime.backend == "onnxruntime" else 1
+        self._crops_at_once = 32 if runtime.device.type == "cuda" else on_a_cpu
 
     @cached_property
     def label_vectors(self) -> torch.Tensor:

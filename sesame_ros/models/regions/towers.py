@@ -29,6 +29,9 @@ class DetectorTower(Tower):
         super().__init__()
         self.model = _load("AutoModelForObjectDetection", folder)
 
+    def tolerant(self) -> list[nn.Module]:
+        return [self.model.model.encoder]
+
     def place(self, runtime: Runtime) -> Tower:
         self.model.to(memory_format=torch.channels_last)
         if runtime.dtype == torch.float16:  # masked fused attention exports as float32
@@ -40,6 +43,22 @@ class DetectorTower(Tower):
         return output.logits[0].float(), output.pred_boxes[0].float()
 
 
+class _Patches(nn.Module):
+    """The convolution that cuts a picture into patches, as a product, which can be 8-bit."""
+
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        super().__init__()
+        self.side, kernel = convolution.kernel_size[0], convolution.weight.data.flatten(1)
+        self.product = nn.Linear(kernel.shape[1], len(kernel), bias=False)
+        self.product.weight.data = kernel
+        self.weight = nn.Parameter(kernel.new_zeros(1))  # transformers asks for its dtype
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        cells = int(pixels.shape[-1]) // self.side
+        cut = pixels.reshape(3, cells, self.side, cells, self.side).permute(1, 3, 0, 2, 4)
+        return self.product(cut.reshape(1, cells**2, -1)).transpose(1, 2)
+
+
 class OwlImageTower(Tower):
     """(1, 3, side, side) -> for each patch: a box, and the weights and bias that score a phrase."""
 
@@ -47,9 +66,11 @@ class OwlImageTower(Tower):
         super().__init__()
         self.model = _load("OwlViTForObjectDetection", folder)
         del self.model.owlvit.text_model
+        embeddings = self.model.owlvit.vision_model.embeddings
+        embeddings.patch_embedding = _Patches(embeddings.patch_embedding)
 
     def tolerant(self) -> list[nn.Module]:
-        return [self.model.owlvit.vision_model.encoder]
+        return [self.model.owlvit.vision_model]
 
     def place(self, runtime: Runtime) -> Tower:
         from sesame_ros.runtime.attention import use_products
