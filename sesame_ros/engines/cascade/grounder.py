@@ -142,11 +142,11 @@ class TrainedGrounder(Grounder):
         return TrainedIndex(self.nouns, self.matcher)
 
     def networks(self, image: np.ndarray) -> dict[str, Callable[[], object]]:
-        parts, box = self.encoders, torch.tensor([[0.2, 0.2, 0.8, 0.8]])
+        parts, boxes = self.encoders, torch.tensor([[0.2, 0.2, 0.8, 0.8]] * 4)
         return {
             "detector": lambda: parts.detector(image),
             "open_detector": lambda: parts.open_detector(image),
-            "crop": lambda: parts.appearance.embed_crops(image, box),
+            "four_crops": lambda: parts.appearance.embed_crops(image, boxes),
         }
 
     def forget_phrases(self) -> None:

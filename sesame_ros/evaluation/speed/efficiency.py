@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from sesame_ros.engines.base import Engine
+from sesame_ros.runtime import graphs
 from sesame_ros.runtime.device import Runtime
 
 _SIDE = 2048
@@ -38,35 +43,63 @@ def _fastest(work: Callable[[], Any], times: int) -> float:
     return min(once() for _ in range(times))
 
 
-def matmul_rates(runtime: Runtime) -> dict[str, float]:
-    """Operations a second."""
+class _Product(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.ModuleDict({"fc1": nn.Linear(_SIDE, _SIDE, bias=False)})
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return self.layers["fc1"](rows)
+
+
+def _onnx_product(int8: bool) -> Callable[[], Any]:
+    product, rows = _Product(), torch.randn(1, _SIDE, _SIDE)
+    if int8:
+        graphs.mark_for_int8(product)
+    with TemporaryDirectory() as folder:
+        graphs.export(product, [rows], path := Path(folder, "product.onnx"))
+        if int8:
+            graphs.quantize(path)
+        return partial(graphs.session(path), rows)
+
+
+def _products(runtime: Runtime) -> dict[str, Callable[[], Any]]:
+    """One large product of each kind, by the back end that runs the networks."""
+    if runtime.backend == "onnxruntime":
+        return {"float": _onnx_product(False), "int8": _onnx_product(True)}
     matrix = runtime.tensor(torch.randn(_SIDE, _SIDE))
-    products = {"float": lambda: matrix @ matrix.T}
-    if runtime.int8:
-        whole = matrix.to(torch.int8)
-        products["int8"] = lambda: torch._int_mm(whole, whole.T)
-    return {kind: 2 * _SIDE**3 / _fastest(product, 8) for kind, product in products.items()}
+    whole = matrix.to(torch.int8)
+    in_int8 = {"int8": lambda: torch._int_mm(whole, whole.T)} if runtime.int8 else {}
+    return {"float": lambda: matrix @ matrix.T, **in_int8}
 
 
-def encoder_efficiency(engine: Engine, image: np.ndarray) -> dict[str, Any]:
-    """`share` is the time that its products would take at those rates, over its own time.
+def _operations(encode: Callable[[], object], int8_convolutions: bool) -> dict[str, int]:
+    with FlopCounterMode(display=False, custom_mapping=_OPERATIONS) as counter:
+        encode()
+    counts = counter.get_flop_counts().get("Global", {})
+    int8 = counts.get(torch.ops.aten._int_mm, 0)
+    int8 += counts.get(torch.ops.aten.convolution, 0) * int8_convolutions
+    return {"float": counter.get_total_flops() - int8, "int8": int8}
 
-    Only PyTorch's operations are counted, so `gflop` and `share` are 0 under another back end.
+
+def encoder_efficiency(engine: Engine, twin: Engine, image: np.ndarray) -> dict[str, Any]:
+    """`share` is the time that its products would take at the measured rates, over its own time.
+
+    Only PyTorch counts operations, so they are counted on `twin`: the same model under PyTorch.
     """
-    encoders = engine.encoders(image)
-    # A shared or throttled processor's rate drifts, and one low reading gives shares over 100%.
-    readings, times = [matmul_rates(engine.runtime)], {}
-    for name, encode in encoders.items():
-        times[name] = _fastest(encode, 3)
-        readings.append(matmul_rates(engine.runtime))
-    rates, results = {kind: max(each[kind] for each in readings) for kind in readings[0]}, {}
-    for name, encode in encoders.items():
-        with FlopCounterMode(display=False, custom_mapping=_OPERATIONS) as counter:
-            encode()
-        total, seconds = counter.get_total_flops(), times[name]
-        int8 = counter.get_flop_counts().get("Global", {}).get(torch.ops.aten._int_mm, 0)
-        ideal = (total - int8) / rates["float"] + (int8 and int8 / rates["int8"])
-        results[name] = {"seconds": seconds, "gflop": total / 1e9, "share": ideal / seconds}
+    products, is_onnx = _products(engine.runtime), engine.runtime.backend == "onnxruntime"
+    rates, times = dict.fromkeys(products, 0.0), {}
+    for name, encode in engine.encoders(image).items():
+        times[name] = _fastest(encode, 5)
+        # A shared or throttled processor's rate drifts, and a low reading gives shares over 100%.
+        for kind, product in products.items():
+            rates[kind] = max(rates[kind], 2 * _SIDE**3 / _fastest(product, 4))
+    results = {}
+    for name, encode in twin.encoders(image).items():
+        counts = _operations(encode, is_onnx)
+        ideal = sum(count / rates[kind] for kind, count in counts.items() if count)
+        gflop, seconds = sum(counts.values()) / 1e9, times[name]
+        results[name] = {"seconds": seconds, "gflop": gflop, "share": ideal / seconds}
     return {
         "matmul_gflops": {kind: rate / 1e9 for kind, rate in rates.items()},
         "encoders": results,

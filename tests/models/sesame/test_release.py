@@ -232,11 +232,13 @@ def test_a_suggestion_is_offered_only_if_the_model_finds_it(release, release_eng
 
 
 def test_the_fixed_reply_benchmark_runs_at_a_tiny_size():
+    from sesame_ros.evaluation.speed.cases import Asked
     from sesame_ros.evaluation.speed.timing import benchmark
 
     sizes = replace(random_7b.Sizes(), llama=(32, 64, 1, 2), clip=(16, 32, 2, 2), sam=(8, 32, 4, 1))
     engine = random_7b.random_engine(Runtime.choose("cpu", "float32"), sizes)
-    result = benchmark(engine, [(np.zeros((48, 64, 3), np.uint8), ["a cup", "a cat"])], fixed=True)
+    case = np.zeros((48, 64, 3), np.uint8), [Asked("a cup"), Asked("a cat")]
+    result = benchmark(engine, [case], fixed=True)
     for kind in ("new_frame", "follow_up"):
         assert result[f"{kind}_speedup"] == result["baseline"]["p50"] / result[kind]["p50"]
     assert "encode" in result["new_frame"]["stages"]

@@ -9,8 +9,8 @@ flat:
   licence: Apache-2.0
   photos: input/images-optional/*.jpg
   labels: input/ground-truth/*.txt
-  most: 32
-  asked: 12
+  most: 85
+  asked: 8
   classes:
     backpack: [backpack]
     bed: [bed]
@@ -48,7 +48,7 @@ indoors:
   licence: not stated for the labels; the photos seem to be of NYU Depth v2, for research
   photos: data/test/images/*.png
   labels: data/test/labels/*.txt
-  most: 12
+  most: 107
   classes:
     0: [door]
     1: [cabinet door]
@@ -64,7 +64,7 @@ doors:
   licence: not stated for the labels; the photos are of Open Images, CC BY 2.0
   photos: images/????????????????.jpg
   labels: labels/*.txt
-  most: 32
+  most: 160
   classes:
     0: [door]
     1: [handle]
@@ -76,7 +76,7 @@ kitchenware:
   licence: CC BY 4.0
   photos: valid/*.jpg
   labels: valid/*.txt
-  most: 6
+  most: 60
   classes:
     0: [curtain]
     1: [pot]
@@ -87,7 +87,7 @@ groceries:
   licence: MIT
   photos: validations/images/*.jpg
   labels: validations/labels/*.txt
-  most: 56
+  most: 260
   classes:
     0: [bottle of soda, coke bottle, bottle of cola]
     1: [cheese, box of cheese]
@@ -118,7 +118,7 @@ shelves:
   licence: not stated; the photos are of Freiburg Groceries
   photos: dataset/images/*/*.png
   labels: dataset/annotations/*/*.xml
-  most: 32
+  most: 260
   classes:
     beans: [beans, can of beans]
     cake: [cake mix]
@@ -151,7 +151,7 @@ ingredients:
   licence: CC BY 4.0
   photos: EpicureAi-8/*/images/*.jpg
   labels: EpicureAi-8/*/labels/*.txt
-  most: 10
+  most: 100
   classes:
     0: [avocado]
     1: [banana]
@@ -176,7 +176,7 @@ tools:
   licence: CC BY 4.0
   photos: Calibration&Yolo_v11/Ultralytics/tools_data1/valid/images/*.jpg
   labels: Calibration&Yolo_v11/Ultralytics/tools_data1/valid/labels/*.txt
-  most: 28
+  most: 140
   classes:
     0: [wrench, adjustable wrench]
     1: [saw]

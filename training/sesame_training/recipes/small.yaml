@@ -5,7 +5,7 @@ box_expressions: refcocog-train-boxes.jsonl
 box_lists: train-photo-boxes.json
 everyday_things: everyday-things.jsonl  # beside this file; model-labelled
 detection_sets: detection-sets.yml  # likewise
-box_list_photos: 48
+box_list_photos: 540
 unrelated_per_photo: 1
 calibration_split: dev
 judges: 4
