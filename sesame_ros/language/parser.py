@@ -10,6 +10,7 @@ from sesame_ros.answer import Query
 from sesame_ros.errors import ErrorCode, SesameError
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.mending import accounted_for, mended
+from sesame_ros.language.needs import need_in, riddle_in
 from sesame_ros.language.referents import Unparsed, referent_of, relation_of, with_noun
 from sesame_ros.language.request import Referent, Relation, Request
 from sesame_ros.language.tagger import MAX_WORDS, Tagger, shipped_tagger, tag_phrase, tag_utterance
@@ -35,6 +36,10 @@ def parse(query: Query | str, names: Collection[str] = (), tagger: Tagger | None
     act, words = tag_utterance(said, tagger := tagger or shipped_tagger())
     if {word.span for word in words if word.text not in _POINTING} == {Span.AGREE}:
         return Request(Act.YES, text)  # "sure, that one"
+    if act is Act.NEED:
+        return Request(act, text, need=need_in(words))
+    if act is Act.FIND and (riddle := riddle_in(words)):
+        return Request(Act.NEED, text, need=riddle)
     words = accounted_for(words, tagger.plain, act in _ABOUT_A_THING)
     try:
         if act is None:
@@ -71,9 +76,6 @@ def _request(act: Act, text: str, words: list[Word]) -> Request:
     answers = [word.span for word in words if word.span in (Span.AGREE, Span.REJECT)]
     rejects = answers[-1:] == [Span.REJECT]
     request = Request(act, text, rejects=rejects or act is Act.NO)
-    if act is Act.NEED:
-        needed = [word for word in words if word.span is Span.NEED] or words
-        return replace(request, need=joined(word.text for word in needed))
     phrases = _phrases(words)
     if act not in (*_ABOUT_A_THING, Act.WHAT) and not (act is Act.QUESTION and phrases):
         return request

@@ -137,6 +137,12 @@ class Vocabulary:
             next(spelled), next(spelled), next(spelled), "" if head is None else self.names[head]
         )
 
+    def is_class(self, noun: str) -> bool:
+        """Whether its kinds go by names of their own, as fruit's do and a bottle's do not."""
+        kinds = [self.names[index] for index in self.kin(noun).narrower]
+        alike = sum(stem(noun) in name for name in kinds)
+        return len(kinds) > max(5 * alike, 5) and not self.is_a(noun, "person")
+
     def is_a(self, noun: str, group: str) -> bool:
         """Whether `noun`, or its head, is in that line of the file or a kind of something there."""
         key = key_of(noun)

@@ -136,3 +136,26 @@ def test_case_and_spacing_do_not_matter(case, space):
 @pytest.mark.parametrize("thing", ["red box", "blue box", "mug", "cutting board"])
 def test_a_command_needs_no_article(verb, thing):
     assert parse(Query(f"{verb} {thing}")).expression == thing
+
+
+@pytest.mark.parametrize(
+    ("said", "need"),
+    [
+        ("bring me something to stand on to reach the shelf, please", None),
+        ("I'm hungry, bring me something to eat", "something to eat"),
+        ("my soup has gone cold", None),
+        ("find the animal that barks", "the animal that barks"),
+        ("show me the fruit that monkeys like. thanks", "the fruit that monkeys like"),
+    ],
+)
+def test_a_need_or_a_riddle_keeps_all_its_words(said, need):
+    request = parse(said)
+    assert request.act is Act.NEED
+    assert request.need == (need or said.removeprefix("bring me ").removesuffix(", please"))
+
+
+@pytest.mark.parametrize(
+    "said", ["the fruit that is on the plate", "take the food to the table", "bring the tool to me"]
+)
+def test_what_a_picture_shows_of_a_wide_class_is_no_riddle(said):
+    assert parse(said).act is Act.FIND

@@ -31,6 +31,9 @@ Objects: hook, hanger, wardrobe
 Need: something to serve soup in
 Objects: bowl, cup, pot
 
+Need: the animal that gives wool
+Objects: sheep
+
 Need: something to tighten a screw with
 Objects: screwdriver
 
