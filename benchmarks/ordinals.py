@@ -1,4 +1,4 @@
-"""Writes a requests.jsonl of ordinals and counts, within and past the count, from COCO's boxes.
+"""Writes a requests.jsonl of ordinals, within and past the count, from COCO's boxes.
 
 python benchmarks/ordinals.py COCO OUT && sesame eval OUT --out scores
 """
@@ -6,26 +6,17 @@ python benchmarks/ordinals.py COCO OUT && sesame eval OUT --out scores
 from __future__ import annotations
 
 import random
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
 from coco_requests import Photo, Row, write_requests
-from sesame_ros.language.text import ORDINALS, plural_of
+from sesame_ros.language.text import ORDINALS
 
-LEAST_SIDE, LEAST_GAP = 32, 0.05  # pixels; and between centres, of the photo's width
-MOST = 5
+LEAST_GAP = 0.05  # between centres, of the photo's width
 
 
-def about(name: str, objects: list[Row], width: int, rng: random.Random) -> Iterator[Row]:
-    """None for a class that has a crowd, a tiny member, or two that are hard to put in order."""
-    boxes = sorted((each["bbox"] for each in objects), key=lambda box: box[0] + box[2] / 2)
-    is_plain = all(not it["iscrowd"] and max(it["bbox"][2:]) >= LEAST_SIDE for it in objects)
-    if not is_plain or len(boxes) > MOST:
-        return
-    if len(boxes) > 1 or rng.random() < 0.1:
-        question = f"how many {plural_of(name)} are there?"
-        yield {"text": question, "kind": "how many", "boxes": boxes, "answer": len(boxes)}
+def about(name: str, boxes: list[list[float]], width: int, rng: random.Random) -> Iterator[Row]:
+    """None for a class with two members that are hard to put in order."""
     gaps = (b - a for a, b in pairwise(box[0] + box[2] / 2 for box in boxes))
     if len(boxes) < 2 or min(gaps) < LEAST_GAP * width:
         return
@@ -37,14 +28,7 @@ def about(name: str, objects: list[Row], width: int, rng: random.Random) -> Iter
 
 
 def requests(photo: Photo, rng: random.Random) -> list[Row]:
-    classes = defaultdict(list)
-    for each in photo.objects:
-        classes[each["name"]].append(each)
-    rows = [row for name, them in classes.items() for row in about(name, them, photo.width, rng)]
-    if all(row["kind"] == "how many" for row in rows):
-        return []
-    question = f"how many {plural_of(rng.choice(photo.absent))} are there?"
-    return rows + [{"text": question, "kind": "how many", "boxes": []}] * (rng.random() < 0.3)
+    return [row for each in photo.countable().items() for row in about(*each, photo.width, rng)]
 
 
 if __name__ == "__main__":
