@@ -25,7 +25,7 @@ class Photo:
     absent: list[str]
 
     def countable(self) -> dict[str, list[list[float]]]:
-        """The boxes, from the left, of each class that has few members, and no tiny one or crowd."""
+        """The boxes, from the left, of each class with few members, none tiny or a crowd."""
         boxes = defaultdict(list)
         for each in sorted(self.objects, key=lambda it: it["bbox"][0] + it["bbox"][2] / 2):
             boxes[each["name"]].append(each["bbox"])
