@@ -1,5 +1,7 @@
 """Plans from true masks and noisy depth, carried out with friction alone holding the object."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from sesame_ros.vision.poses import pose_of
 pytestmark = pytest.mark.usefixtures("osmesa")
 
 
-def attempt(name, relation, anchor, grip=None, miss=0.0, masked=lambda mask: mask):
+def attempt(name, relation, anchor, grip=None, miss=0.0, masked=lambda mask: mask, seed=0):
     """The result, and where it was held, in the thing's own frame."""
     from simulator.camera import FOCAL, HEIGHT, WIDTH, K
     from simulator.scenes import Laid, Layout, camera_pose
@@ -24,7 +26,7 @@ def attempt(name, relation, anchor, grip=None, miss=0.0, masked=lambda mask: mas
     things, eye = shapes(), camera_pose(50, 10, 0.85)
     laid = Laid.at(things[name], -0.17, -0.05, 0.5)
     world = World(Layout([laid, Laid.at(things[anchor], 0.16, 0.1, 0)], eye))
-    frame = world.photograph(np.random.default_rng(0))
+    frame = world.photograph(np.random.default_rng(seed))
     lens = Intrinsics.of(FOCAL, FOCAL, K[0, 2], K[1, 2], WIDTH, HEIGHT)
     depth, thing = Depth(frame.depth / np.float32(1000), lens), Instance("", 1, frame.masks[name])
     thing.mask = masked(thing.mask)
@@ -80,6 +82,12 @@ def test_a_handle_that_the_mask_leaves_out_is_still_found():
 def test_a_plate_is_lifted_by_its_rim():
     result, held = attempt("plate", "near", "bowl")
     assert result.lifted and np.hypot(*held[:2]) > 0.08
+
+
+def test_a_plate_is_put_down_again_at_least_half_of_the_time():
+    """It swings in the fingers, and by the depth's noise stays hooked on them one time in ten."""
+    placed = (seed for seed in range(8) if attempt("plate", "near", "bowl", seed=seed)[0].placed)
+    assert len(list(islice(placed, 4))) == 4
 
 
 def test_a_grasp_that_misses_fails():
