@@ -99,6 +99,12 @@ def release_engine(release):
     return load(str(release), device="cpu")
 
 
+@pytest.fixture(autouse=True)
+def _no_scene_from_another_test(request):
+    for name in {"small", "release_engine"} & set(request.fixturenames):
+        request.getfixturevalue(name).last_scene.forget()
+
+
 @pytest.fixture(scope="session")
 def desk(shared):
     return read_image(shared / "data/rgbd/1.png")

@@ -14,7 +14,7 @@ import torch
 from sesame_ros.answer import Answer, Outcome, Query
 from sesame_ros.engines.asking import AskingFinder
 from sesame_ros.engines.parts import IndexedParts
-from sesame_ros.engines.scene import Scene
+from sesame_ros.engines.scene import LastScene, Scene
 from sesame_ros.engines.upright import upright
 from sesame_ros.errors import ErrorCode, SesameError, as_sesame_error
 from sesame_ros.language.parser import parse, whole_phrase
@@ -45,13 +45,19 @@ class Engine(ABC):
         self.name, self.runtime = name, runtime
         self.thresholds = Thresholds()
         self.max_characters, self.max_megapixels = MAX_CHARACTERS, MAX_MEGAPIXELS
+        self.last_scene = LastScene()
 
-    def observe(self, image: np.ndarray, depth: Depth | None = None) -> Scene:
+    def observe(
+        self, image: np.ndarray, depth: Depth | None = None, last: LastScene | None = None
+    ) -> Scene:
         """Take a frame to ask about: (height, width, 3) uint8 RGB, with row 0 at the top.
 
-        It costs nothing: each encoder runs when a query first needs it, and the scene keeps the
-        result for later queries. So do not write to `image` afterwards. Raises SesameError with
-        BAD_IMAGE for any other array, or one over the limits in `vision.images`.
+        It costs little: each encoder runs when a query first needs it, and the scene keeps the
+        result for later queries. Raises SesameError with BAD_IMAGE for any other array, or one over
+        the limits in `vision.images`.
+
+        A frame that differs from the last scene only by noise shares its results. That scene is
+        kept in `last_scene`; with several cameras, give each a `last` of its own.
 
         With `depth`, each instance gets a `box3d`, and words such as "nearest" are settled in 3D.
         """
@@ -61,7 +67,8 @@ class Engine(ABC):
                 ErrorCode.BAD_IMAGE,
             )
         check_frame(image.shape[1], image.shape[0], self.max_megapixels)
-        return Scene(np.ascontiguousarray(image), depth=depth)
+        image = image.copy()  # features outlive this frame, and a camera reuses its buffers
+        return Scene(image, (last or self.last_scene).features_for(image), depth)
 
     def ask(self, scene: Scene, query: Query | str, progress: Progress | None = None) -> Answer:
         """Answer a command, a referring expression or a question about the scene.
@@ -154,6 +161,7 @@ class Engine(ABC):
     def warm_up(self) -> None:
         """Pay the first-use costs, and fail now if the model cannot run at all."""
         scene = self.observe(np.random.default_rng(0).integers(256, size=(480, 640, 3), dtype="u1"))
+        self.last_scene.forget()
         self.look_ahead(scene)
         if (answer := self.ask(scene, "the red cup")).outcome is Outcome.ERROR:
             raise SesameError(answer.error_msg, answer.error_code)
@@ -173,8 +181,9 @@ class Engine(ABC):
         """Each network that looks at a frame, as a call that `sesame bench` can time."""
         return {}
 
-    def forget_phrases(self) -> None:  # noqa: B027
-        """Drop what was cached from earlier texts, so that a benchmark pays for each."""
+    def forget_phrases(self) -> None:
+        """Drop what was cached from earlier texts and frames, so that a benchmark pays for each."""
+        self.last_scene.forget()
 
     @abstractmethod
     def _encode(self, scene: Scene, progress: Progress) -> None: ...

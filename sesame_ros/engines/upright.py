@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from sesame_ros.engines.scene import Scene
@@ -16,6 +18,6 @@ def upright(scene: Scene, up: np.ndarray | None = None) -> tuple[Scene, Roll]:
     roll = Roll.to_upright(scene.depth.up if up is None and scene.depth else up)
     if not roll.quarters:
         return scene, roll
-    turned = scene.once(f"turned {roll.quarters}", lambda: Scene(roll.pixels(scene.image)))
-    turned.depth = roll.depth(scene.depth) if scene.depth else None
-    return turned, roll.back
+    features: dict[str, Any] = scene.once(f"turned {roll.quarters}", dict)
+    depth = roll.depth(scene.depth) if scene.depth else None
+    return Scene(roll.pixels(scene.image), features, depth), roll.back

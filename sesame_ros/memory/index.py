@@ -76,14 +76,15 @@ class Index:
         self._scenes.clear()
 
     def _ask(self, keyframe: Keyframe, phrase: str, progress: Progress) -> Answer:
-        answer = self.engine.ask(self._scene(keyframe), Query(phrase, bare=True), progress)
+        answer = self.engine.ask(self.scene(keyframe), Query(phrase, bare=True), progress)
         if answer.outcome is Outcome.ERROR:
             raise SesameError(answer.error_msg, answer.error_code)
         return answer
 
-    def _scene(self, keyframe: Keyframe) -> Scene:
+    def scene(self, keyframe: Keyframe) -> Scene:
+        """Never by `Engine.observe`, whose last scene is the live camera's."""
         known = self._scenes.pop(keyframe, None)
-        self._scenes[keyframe] = known or self.engine.observe(keyframe.image)
+        self._scenes[keyframe] = known or Scene(keyframe.image)
         if len(self._scenes) > _KEPT_SCENES:
             del self._scenes[next(iter(self._scenes))]
         return self._scenes[keyframe]

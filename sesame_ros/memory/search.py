@@ -33,6 +33,13 @@ _MOST_OFFERS = 2  # objects to name, and names for each
 _GUESSED_VIEWS, _MOST_NAMES, _MOST_NEIGHBOURS = 4, 12, 4  # each name costs a search
 
 
+class _ByPhrase(Evaluator):
+    """A hunt goes by the words alone, and always lists every object, so one serves all askers."""
+
+    def find(self, words: Expression, every: bool = False) -> Found:
+        return super().find(Expression.parse(str(words)), True)
+
+
 class Search(Finder):
     """`keyframes` are indexed and oldest first. Their poses are in `frame`."""
 
@@ -52,7 +59,7 @@ class Search(Finder):
         self._warnings: list[str] = []
         self._views: dict[Thing, Keyframe] = {}
         self._last_denied: tuple[str, Hunt] | None = None
-        self._found: dict[str, Found] = {}
+        self._evaluator = _ByPhrase(self, self._thresholds)
         self._guesses: list[str] | None = None
 
     def answer(self, request: Request) -> Answer:
@@ -63,7 +70,7 @@ class Search(Finder):
             f"I have seen no {{thing}} in {views}.",
             "I have seen {}.",
         )
-        answerer = Answerer(Evaluator(self, self._thresholds), voice)
+        answerer = Answerer(self._evaluator, voice)
         answer, engine = None, self._index.engine
         if request.act is Act.FIND:
             answer = answerer.request(request)
@@ -78,14 +85,12 @@ class Search(Finder):
         return answer
 
     def find(self, words: Expression, every: bool = False) -> Found:
-        if (phrase := str(words)) not in self._found:
-            self._found[phrase] = self._hunt(phrase)
-        return self._found[phrase]
+        return self._hunt(str(words))
 
     def names(self) -> Sequence[tuple[str, Thing]]:
         if self._guesses is None:
             self._guesses = self._guess()
-        finds = {name: self.find(with_noun((), name).looks) for name in self._guesses}
+        finds = {name: self._evaluator.find(with_noun((), name).looks) for name in self._guesses}
         return [(name, thing) for name, found in finds.items() for thing in found.shares]
 
     def _guess(self) -> list[str]:
@@ -94,7 +99,7 @@ class Search(Finder):
         spread = self._keyframes[:: -math.ceil(len(self._keyframes) / _GUESSED_VIEWS)]
         for keyframe in islice(dict.fromkeys(self._views.values()) or spread, _GUESSED_VIEWS):
             here = [thing for thing, view in self._views.items() if view is keyframe]
-            finder = engine.finder(engine.observe(keyframe.image), Query(""), self._progress)
+            finder = engine.finder(self._index.scene(keyframe), Query(""), self._progress)
             near = (
                 name
                 for name, guess in finder.names()
@@ -134,7 +139,7 @@ class Search(Finder):
     def find_part(self, words: Expression, whole: Thing, whole_noun: str) -> Found:
         """In the last good view of the whole."""
         engine, keyframe = self._index.engine, self._views[whole]
-        finder = engine.finder(engine.observe(keyframe.image), Query(str(words)), self._progress)
+        finder = engine.finder(self._index.scene(keyframe), Query(str(words)), self._progress)
         owner = Thing(whole.box, whole.size, whole.draw)
         found = finder.find_part(words, owner, whole_noun)
         parts = {it: share for it, share in found.shares.items() if it.share_in(owner) > 0.7}

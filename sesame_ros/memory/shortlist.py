@@ -34,7 +34,7 @@ class Shortlist(Index):
         self.signature = f"cascade 1; {engine.name}; {parts.index.signature}"
 
     def features(self, keyframe: Keyframe, progress: Progress) -> Features:
-        return self._index.features(self.engine.observe(keyframe.image), progress)
+        return self._index.features(Scene(keyframe.image), progress)
 
     def hints(
         self, keyframes: Sequence[Keyframe], phrase: str, progress: Progress
@@ -63,10 +63,10 @@ class Shortlist(Index):
         return (each.phrase for each in offers)
 
     def mask(self, keyframe: Keyframe, phrase: str, box: np.ndarray) -> np.ndarray:
-        scene = self._scene(keyframe)  # the drawer's features would not fit in a keyframe
+        scene = self.scene(keyframe)  # the drawer's features would not fit in a keyframe
         encoded = scene.once("sam", lambda: self._drawer.encode(scene.image))
         return self._drawer.draw(encoded, box.tolist())
 
     def _focused(self, keyframe: Keyframe, phrase: str, hint: Hint) -> Scene:
-        scene, kept = self._scene(keyframe), keyframe.features or {}
+        scene, kept = self.scene(keyframe), keyframe.features or {}
         return self._index.focused(scene, kept, Expression.parse(phrase), hint)

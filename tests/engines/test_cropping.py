@@ -17,6 +17,7 @@ CONFIRMED = Query("Is there a red disc in this image? If so, segment it.", raw=T
 
 def shown_to(tower, engine, image, query):
     """The answer, and each picture that reached the vision tower."""
+    engine.last_scene.forget()
     pictures = []
     hook = tower.register_forward_pre_hook(lambda _, inputs: pictures.append(inputs[0]))
     answer = engine.ask(engine.observe(image), query)

@@ -194,6 +194,7 @@ def test_a_question_is_answered_from_masks_or_not_at_all(ask):
 
 def test_an_answer_does_not_depend_on_earlier_queries(small, ask, desk):
     ask("the monitor")
+    small.last_scene.forget()
     again, fresh = ask("the mouse"), small.ask(small.observe(desk), "the mouse")
     assert again.presence == fresh.presence
     assert iou(again.mask, fresh.mask) == 1

@@ -107,6 +107,7 @@ class CascadeEngine(Engine):
         }
 
     def forget_phrases(self) -> None:
+        super().forget_phrases()
         self.grounder.forget_phrases()
 
 
