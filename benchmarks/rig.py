@@ -36,7 +36,7 @@ def start_node(
     namespace: str,
     log: Path | None = None,
     program: Sequence[str] = ("-m", "sesame_ros"),
-    command: str = "node",
+    command: str | Sequence[str] = "node",
     **parameters: Any,
 ) -> subprocess.Popen[bytes]:
     arguments = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
@@ -45,7 +45,7 @@ def start_node(
             [
                 sys.executable,
                 *program,
-                command,
+                *([command] if isinstance(command, str) else command),
                 "--ros-args",
                 "-r",
                 f"__ns:={namespace}",

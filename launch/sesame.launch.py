@@ -13,7 +13,7 @@ from sesame_ros.node import launching
 CONFIG = Path(__file__).parents[1] / "config"
 
 
-def _sesame(context: Any, command: str, params_file: Path) -> Node:
+def _sesame(context: Any, command: str, arguments: list[str]) -> Node:
     given = context.launch_configurations
     overrides = launching.overrides(given, command)
     # Typed, or launch would read a folder named 2024 as a number.
@@ -21,9 +21,9 @@ def _sesame(context: Any, command: str, params_file: Path) -> Node:
     return Node(
         package="sesame_ros",
         executable="sesame",
-        arguments=[command],
-        namespace=given["namespace"].strip(),
-        parameters=[str(params_file), *filter(None, [typed])],
+        arguments=arguments,
+        namespace=(launching.namespace if command == "node" else launching.first_camera)(given),
+        parameters=[str(launching.files(given)[command]), *filter(None, [typed])],
         remappings=launching.remappings(given),
         additional_env=launching.environment(context.environment, CONFIG),
         output="screen",
@@ -34,7 +34,7 @@ def _sesame(context: Any, command: str, params_file: Path) -> Node:
 
 def _nodes(context: Any) -> list[Node]:
     given = context.launch_configurations
-    overrides, namespace = launching.overrides(given), given["namespace"].strip()
+    overrides, namespace = launching.overrides(given), launching.first_camera(given)
     nodes = [_sesame(context, *each) for each in launching.commands(given).items()]
     if launching.flag(given, "rviz"):
         nodes.append(

@@ -6,5 +6,11 @@ from blobs import BlobEngine
 from sesame_ros.cli import main
 from sesame_ros.engines import loading
 
-loading.load_engine = lambda options: BlobEngine()
+
+def load_engine(options):
+    print("loading blobs", flush=True)
+    return BlobEngine()
+
+
+loading.load_engine = load_engine
 sys.exit(main())

@@ -15,15 +15,17 @@ from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.parameter import Parameter, parameter_value_to_python
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from rig import Peer, start_node
+from rooms import serialised
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.msg import Answer, Correction, Reasons
 from sesame_ros.node.common.outputs import image_message
+from tf2_msgs.msg import TFMessage
 
 FAULTY = [str(Path(__file__).with_name("faulty_node.py"))]
 BLOBS = [str(Path(__file__).with_name("blob_node.py"))]
@@ -40,6 +42,14 @@ OUTPUTS = {
     "markers": MarkerArray,
 }
 RGBD = {"camera_info": CameraInfo, "depth": Image, "image": Image}
+LATCHED = QoSProfile(depth=5, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TOPICS = {
+    "/tf_static": (TFMessage, "/tf_static", LATCHED),
+    "/tf": (TFMessage, "/tf", 5),
+    "/camera/color/image_raw": (Image, "image", 5),
+    "/camera/aligned_depth_to_color/image_raw": (Image, "depth", 5),
+    "/camera/color/camera_info": (CameraInfo, "camera_info", 5),
+}
 _numbers = itertools.count()
 
 
@@ -181,6 +191,24 @@ def running(folder, program=FAULTY, **parameters):
             process.terminate()
             live.close()
             print(log.read_text())  # pytest shows it on a failure
+
+
+@contextmanager
+def player(peer):
+    """Yields a function that delivers the messages of a `rooms.recording`."""
+    publishers = {name: peer.node.create_publisher(*about) for name, about in TOPICS.items()}
+    for each in publishers.values():
+        peer.connect(each)
+
+    def play(messages):
+        for topic, content in messages:
+            peer.deliver(publishers[topic], serialised(content))
+
+    try:
+        yield play
+    finally:
+        for each in publishers.values():
+            peer.node.destroy_publisher(each)
 
 
 def burst(peer, kind, name, goal, count=100):

@@ -54,7 +54,7 @@ def test_one_transport_of_each_topic_is_heard(changes, heard):
 def test_tracking_starts_the_tracker_with_only_what_it_knows():
     assert list(launching.commands(given())) == ["node"]
     asked = given(tracking="True", model="small", device="cpu", target_frame="map")
-    listed = yaml.safe_load(launching.commands(asked)["tracker"].read_text())
+    listed = yaml.safe_load(launching.files(asked)["tracker"].read_text())
     parameters = listed["/**"]["ros__parameters"] | launching.overrides(asked, "tracker")
     assert parameters == vars(TrackerSettings(device="cpu", target_frame="map"))
 
@@ -100,6 +100,17 @@ def test_the_large_image_profile_never_replaces_the_users(tmp_path, monkeypatch)
 def test_a_named_tf_topic_takes_its_static_twin_along():
     remapped = dict(launching.remappings(given(tf_topic="tf")))
     assert (remapped["/tf"], remapped["/tf_static"]) == ("tf", "tf_static")
+
+
+def test_one_topic_serves_each_camera_in_its_namespace_or_each_has_its_own():
+    asked = given(cameras="head, wrist", namespace="r1", image_topic="rgb", tf_topic="tf")
+    remapped = dict(launching.remappings(asked | {"depth_topic": "/far,/near"}))
+    assert remapped["/r1/head/image"] == remapped["/r1/wrist/image"] == "rgb"
+    assert (remapped["/r1/wrist/depth"], remapped["/tf"]) == ("/near", "/r1/tf")
+    with pytest.raises(ValueError, match="3 values, for 2 cameras"):
+        launching.remappings(asked | {"depth_topic": "a,b,c"})
+    with pytest.raises(ValueError, match="every camera would read /rgb"):
+        launching.remappings(asked | {"image_topic": "/rgb"})
 
 
 def test_a_bad_argument_is_named():

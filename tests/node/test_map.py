@@ -4,13 +4,11 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from blobs import SIZE
-from live import BLOBS, Live, camera_info, frame
+from live import BLOBS, LATCHED, TOPICS, Live, camera_info, frame, player
 from rig import start_node
 from rooms import SECOND, link, message, mug, recording, render, serialised, sweep
 from sesame_ros.memory import storage
@@ -24,35 +22,10 @@ from sesame_ros.vision.upright import Roll
 from tf2_msgs.msg import TFMessage
 
 RED = mug(-0.8, 0, "red")
-LATCHED = QoSProfile(depth=5, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-TOPICS = {
-    "/tf_static": (TFMessage, "/tf_static", LATCHED),
-    "/tf": (TFMessage, "/tf", 5),
-    "/camera/color/image_raw": (Image, "image", 5),
-    "/camera/aligned_depth_to_color/image_raw": (Image, "depth", 5),
-    "/camera/color/camera_info": (CameraInfo, "camera_info", 5),
-}
 
 
 def xyz(vector):
     return [vector.x, vector.y, vector.z]
-
-
-@contextmanager
-def player(peer):
-    publishers = {name: peer.node.create_publisher(*about) for name, about in TOPICS.items()}
-    for each in publishers.values():
-        peer.connect(each)
-
-    def play(messages):
-        for topic, content in messages:
-            peer.deliver(publishers[topic], serialised(content))
-
-    try:
-        yield play
-    finally:
-        for each in publishers.values():
-            peer.node.destroy_publisher(each)
 
 
 def own_view():

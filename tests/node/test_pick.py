@@ -8,11 +8,10 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from nav_msgs.msg import OccupancyGrid
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from blobs import SIZE
 from fetch import Robot, fetch
-from live import BLOBS, PATIENT, RGBD, camera_info, depth_frame, frame
+from live import BLOBS, LATCHED, PATIENT, RGBD, camera_info, depth_frame, frame
 from rig import start_node
 from rooms import SECOND, Solid, link, looking, message, render, serialised
 from sesame_ros.messages.poses import to_pose
@@ -25,7 +24,6 @@ RED = Solid(-0.17, -0.05, (0.06, 0.06, 0.08), True, colour="red")
 TWIN = Solid(-0.05, 0.2, (0.06, 0.06, 0.08), True, colour="red")
 BLUE = Solid(0.12, 0, (0.18, 0.18, 0.05), True, colour="blue")
 HERE, THERE = looking((0, -0.7, 0.6), (0, 0, 0)), looking((-0.6, -0.4, 0.7), (0, 0, 0))
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 PUT = "put the red thing on the blue thing"
 
 

@@ -4,19 +4,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
 
 from blobs import SIZE, table
-from live import BLOBS, PATIENT, camera_info, depth_frame, frame, running
+from live import BLOBS, LATCHED, PATIENT, camera_info, depth_frame, frame, running
 from rig import query
 from rooms import link, message, serialised
 from sesame_ros.messages.camera import nanoseconds
 from sesame_ros.msg import Answer
 from sesame_ros.srv import Converse
 from tf2_msgs.msg import TFMessage
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 @pytest.fixture(scope="module")

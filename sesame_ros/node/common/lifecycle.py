@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 
 from sesame_ros.errors import as_sesame_error
@@ -31,8 +32,16 @@ class ManagedNode(LifecycleNode, Generic[Kind]):
 
     goals: Any
 
-    def __init__(self, name: str, settings: type[Kind], niceness: int = 0) -> None:
-        super().__init__(name)
+    def __init__(
+        self,
+        name: str,
+        settings: type[Kind],
+        niceness: int = 0,
+        ros_args: Sequence[str] = (),
+        values: Sequence[Parameter] = (),
+    ) -> None:
+        """`ros_args` are its own, and beat the command line's. `values` beat any parameter file."""
+        super().__init__(name, cli_args=["--ros-args", *ros_args], parameter_overrides=[*values])
         self.parameters = Parameters(self, settings)
         self.is_loading = self.is_active = False
         self.thread = ModelThread(self, niceness, lambda: self.goals.advance())

@@ -1,4 +1,4 @@
-"""A node's process: one executor thread, and an exit that never waits for the model."""
+"""The nodes' process: an executor thread each, and an exit that never waits for the model."""
 
 from __future__ import annotations
 
@@ -20,9 +20,10 @@ from rclpy.signals import SignalHandlerOptions
 
 from sesame_ros.errors import SesameError
 from sesame_ros.node.common.lifecycle import ManagedNode
+from sesame_ros.node.common.parameters import warn_of_unknown
 
 _EXIT_SECONDS = 1.0
-_FAREWELL_SECONDS = 0.2
+_FAREWELL_SECONDS = _POLL_SECONDS = 0.2
 
 
 class _ToRosLog(logging.Handler):
@@ -38,39 +39,52 @@ class _ToRosLog(logging.Handler):
             self._log.info(self.format(record))
 
 
-def main(ros_args: list[str], kind: Callable[[], ManagedNode[Any]]) -> NoReturn:
-    stopping, node = threading.Event(), None
-
-    def on_signal(*_: Any) -> None:
-        if node is None or node.is_loading:
-            os._exit(0)
-        stopping.set()
-
+def main(ros_args: list[str], make: Callable[[], list[ManagedNode[Any]]]) -> NoReturn:
+    """The process ends with its first node. Another that cannot start stays unconfigured."""
+    stopping, nodes = threading.Event(), list[ManagedNode[Any]]()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, on_signal)
-    sys.setswitchinterval(0.0005)  # how long the model's thread can keep the executor waiting
+        signal.signal(number, lambda *_: stopping.set() if nodes else os._exit(0))
+    sys.setswitchinterval(0.0005)  # how long the model's thread can keep an executor waiting
     try:
         rclpy.init(args=ros_args, signal_handler_options=SignalHandlerOptions.NO)
-        node = kind()
+        nodes += make()
     except (ParameterException, RuntimeError) as error:
         raise SesameError(" ".join(map(str, error.args))) from error
-    logging.getLogger().handlers = [_ToRosLog(node)]
+    logging.getLogger().handlers = [_ToRosLog(nodes[0])]
+    warn_of_unknown(nodes)
+    threads = [
+        threading.Thread(target=_serve, args=(node, stopping, node is nodes[0])) for node in nodes
+    ]
+    for thread in threads:
+        thread.start()
+    while threads[0].is_alive() and not stopping.is_set():
+        time.sleep(_POLL_SECONDS)
+    status = 0 if stopping.is_set() else 1
+    stopping.set()
+    for node, thread in zip(nodes, threads, strict=True):
+        while thread.is_alive() and not node.is_loading:
+            thread.join(_POLL_SECONDS)
+    if not any(thread.is_alive() for thread in threads):
+        threading.Timer(_EXIT_SECONDS, os._exit, [status]).start()  # DDS can hang in its shutdown
+        for node in nodes:
+            node.destroy_node()
+        rclpy.try_shutdown()
+    # The model's thread may be deep in an encoder, and Python would wait for it.
+    os._exit(status)
+
+
+def _serve(node: ManagedNode[Any], stopping: threading.Event, is_needed: bool) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     started = node.start()
-    while started and not stopping.is_set():
-        _spin_once(executor, node, 0.2)
-
+    if not (started or is_needed):
+        node.advertise()  # so that its callers hear NOT_ACTIVE, and a manager can try again
+    while (started or not is_needed) and not stopping.is_set():
+        _spin_once(executor, node, _POLL_SECONDS)
     node.stop("the node is shutting down")
-    status = 0 if started else 1
-    threading.Timer(_EXIT_SECONDS, os._exit, [status]).start()  # DDS can hang in its own shutdown
     until = time.monotonic() + _FAREWELL_SECONDS
     while time.monotonic() < until:  # lets the last answers reach their callers
         _spin_once(executor, node, 0.02)
-    node.destroy_node()
-    rclpy.try_shutdown()
-    # The model's thread may be deep in an encoder, and Python would wait for it.
-    os._exit(status)
 
 
 def _spin_once(executor: SingleThreadedExecutor, node: Node, seconds: float) -> None:

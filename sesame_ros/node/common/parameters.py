@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import Field, dataclass, field, fields, replace
 from difflib import get_close_matches
 from typing import Any, Generic, TypeVar
@@ -94,6 +95,15 @@ def _descriptor(about: Field[Any]) -> ParameterDescriptor:
     return descriptor
 
 
+def warn_of_unknown(nodes: Sequence[Node]) -> None:
+    """Of what was given for these nodes, and none has. rclpy ignores that, and does not list it."""
+    known = {name for node in nodes for name in node.get_parameters_by_prefix("")}
+    for name in dict.fromkeys(name for node in nodes for name in node._parameter_overrides):
+        if name not in known and not name.startswith("qos_overrides."):
+            hint = "".join(f"; did you mean {it}?" for it in get_close_matches(name, known, 1))
+            nodes[0].get_logger().warning(f"Ignoring the unknown parameter {name!r}{hint}")
+
+
 class Parameters(Generic[Kind]):
     def __init__(self, node: Node, kind: type[Kind]) -> None:
         self._node, self._kind = node, kind
@@ -103,13 +113,6 @@ class Parameters(Generic[Kind]):
         node.add_on_set_parameters_callback(self._check)
         for name, about in self._fields.items():
             node.declare_parameter(name, about.default, _descriptor(about))
-        # rclpy ignores these in silence, and has no public way to list them.
-        for name in node._parameter_overrides:
-            if not node.has_parameter(name) and not name.startswith("qos_overrides."):
-                hint = "".join(
-                    f"; did you mean {it}?" for it in get_close_matches(name, self._fields, 1)
-                )
-                node.get_logger().warning(f"Ignoring the unknown parameter {name!r}{hint}")
 
     @property
     def options(self) -> Options:

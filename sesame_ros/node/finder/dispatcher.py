@@ -121,7 +121,8 @@ class Dispatcher(GoalServer[FindJob]):
         progress: Progress,
     ) -> Messages:
         """On the model's thread."""
-        return self._worker.answer(job.query, frame, settings, progress, watched, job.turn)
+        with self._worker.holding_the_model(progress):
+            return self._worker.answer(job.query, frame, settings, progress, watched, job.turn)
 
     def why_late(self, job: FindJob, held_up: str = "") -> SesameError:
         objection = self._objection(job, self.node.settings)

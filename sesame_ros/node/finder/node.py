@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from std_msgs.msg import String
@@ -9,6 +10,7 @@ from std_msgs.msg import String
 from sesame_ros import action, msg, srv
 from sesame_ros.node.common.diagnostics import Health
 from sesame_ros.node.common.lifecycle import BACKLOG, ManagedNode
+from sesame_ros.node.common.shared_model import NICENESS
 from sesame_ros.node.finder.dispatcher import Command, Dispatcher
 from sesame_ros.node.finder.picks import Picks
 from sesame_ros.node.finder.settings import FinderSettings
@@ -17,14 +19,12 @@ from sesame_ros.node.finder.worker import Worker
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine
 
-_NICENESS = 5  # with every core busy, goals must still be accepted at once
-
 
 class FinderNode(ManagedNode[FinderSettings]):
     goals: Dispatcher
 
-    def __init__(self) -> None:
-        super().__init__("sesame", FinderSettings, _NICENESS)
+    def __init__(self, ros_args: Sequence[str] = ()) -> None:
+        super().__init__("sesame", FinderSettings, NICENESS, ros_args)
         self.worker = Worker(self.transforms, Picks(self))
         self.goals = Dispatcher(self, self.worker)
 

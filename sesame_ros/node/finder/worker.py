@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Collection, Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +15,12 @@ from std_msgs.msg import Header
 from sesame_ros import msg
 from sesame_ros.answer import Answer, Instance, Outcome, Query
 from sesame_ros.conversation.talk import Conversation, Conversations
+from sesame_ros.engines.scene import LastScene, Scene
 from sesame_ros.engines.upright import upright
 from sesame_ros.messages.camera import to_rgb
 from sesame_ros.node.common import outputs
 from sesame_ros.node.common.camera import Frame
+from sesame_ros.node.common.shared_model import SharedModel, shared_model
 from sesame_ros.node.common.surroundings import Surroundings
 from sesame_ros.node.common.transforms import Listener
 from sesame_ros.node.finder.picks import Picks
@@ -36,7 +39,6 @@ from sesame_ros.vision.viewpoints import Posed
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine
-    from sesame_ros.engines.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -55,37 +57,42 @@ class Worker:
         # From a random id on, so that one from before a restart is not taken for a new object's.
         self.identities = Identities(FINDER_IDS, random.choice(FINDER_IDS[: 10**8 : 1000]))
         self._fixed = ""  # the frame that those know places in
-        self.engine: Engine | None = None
+        self._model: SharedModel | None = None
         self._conversations: Conversations | None = None
-        self._scene: Scene | None = None
-        self._ahead: Scene | None = None
+        self._last = LastScene()
+        self._ahead: tuple[Frame, Scene] | None = None
+
+    @property
+    def engine(self) -> Engine | None:
+        return model.engine if (model := self._model) else None
 
     def load(self, options: Options) -> None:
-        from sesame_ros.engines.loading import load_engine
-
-        engine = load_engine(options)
-        engine.warm_up()
-        self.engine, self._conversations = engine, Conversations(engine, identities=self.identities)
+        self._model = shared_model(options)
+        self._conversations = Conversations(self._model.engine, identities=self.identities)
 
     def unload(self) -> None:
-        self.engine = self._conversations = self._scene = self._ahead = None
+        self._model = self._conversations = self._ahead = None
+        self._last.forget()
 
     def _observe(self, frame: Frame, settings: FinderSettings) -> Scene:
-        """Scenes are recognised by their pixels: different frames can carry one stamp."""
         assert self.engine
-        image = to_rgb(frame.image, settings.max_megapixels)
-        for scene in (self._ahead, self._scene):
-            if scene and np.array_equal(scene.image, image):
-                return scene
+        if self._ahead and self._ahead[0] is frame:  # a later frame may be half encoded by now
+            return self._ahead[1]
         self.engine.max_megapixels = settings.max_megapixels
-        return self.engine.observe(image)
+        return self.engine.observe(to_rgb(frame.image, settings.max_megapixels), last=self._last)
 
     def look_ahead(self, frame: Frame, settings: FinderSettings, progress: Progress) -> None:
-        assert self.engine
-        scene = self._observe(frame, settings)
-        up = self.transforms.up(frame.image.header.frame_id, frame.stamp)
-        self.engine.look_ahead(upright(scene, up)[0], progress)
-        self._ahead = scene
+        assert self._model
+        with self._model.turn(progress, can_wait=True) as progress:
+            scene = self._observe(frame, settings)
+            up = self.transforms.up(frame.image.header.frame_id, frame.stamp)
+            self._model.engine.look_ahead(upright(scene, up)[0], progress)
+        self._ahead = frame, scene
+
+    def holding_the_model(self, progress: Progress) -> AbstractContextManager[Progress]:
+        """`answer` must be called within it."""
+        assert self._model
+        return self._model.turn(progress)
 
     def answer(
         self,
@@ -103,7 +110,7 @@ class Worker:
         assert self.engine
         self.engine.thresholds = settings.thresholds
         self.engine.max_characters = settings.max_characters
-        self._scene = scene = self._observe(frame, settings)
+        scene = self._observe(frame, settings)
         target = frame_name((turn.target_frame if turn else "") or settings.target_frame)
         until = (frame.arrived_steady or time.monotonic()) + settings.transform_wait
         around = Surroundings(frame, scene.image, settings, self.transforms, target, until)

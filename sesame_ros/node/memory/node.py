@@ -1,13 +1,16 @@
-"""The node that remembers views. It is a process of its own, so no live query queues for it."""
+"""The node that remembers views. Where it shares the finder's model, it gives way to queries."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from concurrent.futures import Future as ThreadFuture
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
@@ -18,32 +21,41 @@ from sesame_ros.memory.autosave import SAVE_EVERY, Autosave
 from sesame_ros.msg import Sightings
 from sesame_ros.node.common.diagnostics import Health
 from sesame_ros.node.common.lifecycle import ManagedNode
+from sesame_ros.node.common.shared_model import SharedModel, shared_model
 from sesame_ros.node.memory.approaches import Approaches
 from sesame_ros.node.memory.recorder import Recorder
 from sesame_ros.node.memory.searches import Searches
 from sesame_ros.node.memory.settings import MemorySettings
 from sesame_ros.node.memory.shown import memory_markers, objects_message
+from sesame_ros.runtime.progress import Progress
 from sesame_ros.srv import Approach
 from sesame_ros.vision.transforms import frame_name
 
 if TYPE_CHECKING:
     from sesame_ros.engines.base import Engine
+    from sesame_ros.memory.keyframes import Keyframe
     from sesame_ros.memory.views import Memory
 
 _TICK = 0.05
-_NICENESS = 19  # the model runs only on what the processor has to spare
+_NICENESS = 19  # alone in its process, its model runs only on what the processor has to spare
 _SILENT_CAMERA = 3.0  # seconds
 
 
 class MemoryNode(ManagedNode[MemorySettings]):
     goals: Searches
-    memory: Memory  # these three exist while it is configured
+    model: SharedModel  # these four exist while it is configured
+    memory: Memory
     recorder: Recorder
     autosave: Autosave
 
-    def __init__(self) -> None:
-        super().__init__("sesame_memory", MemorySettings, _NICENESS)
-        self.goals = Searches(self, self._up_to_date, self._show)
+    def __init__(
+        self,
+        ros_args: Sequence[str] = (),
+        values: Sequence[Parameter] = (),
+        niceness: int = _NICENESS,
+    ) -> None:
+        super().__init__("sesame_memory", MemorySettings, niceness, ros_args, values)
+        self.goals = Searches(self, self._up_to_date, self._show, self._turn)
         self._approaches = Approaches(self)
         self._failures = 0  # to index; a search tries again, and reports it
         self._shown: object = None
@@ -57,19 +69,18 @@ class MemoryNode(ManagedNode[MemorySettings]):
         self.every(SAVE_EVERY, self._save_in_background)
 
     def load(self) -> None:
-        from sesame_ros.engines.loading import load_engine
         from sesame_ros.memory.views import Memory
 
-        settings, engine = self.settings, load_engine(self.parameters.options)
-        engine.warm_up()
-        memory = Memory(engine, frame_name(settings.fixed_frame), settings.max_keyframes)
+        settings, model = self.settings, shared_model(self.parameters.options)
+        memory = Memory(model.engine, frame_name(settings.fixed_frame), settings.max_keyframes)
         autosave = Autosave(memory)
         if (file := self._file()) and file.exists():
             autosave.load(file)
         self.memory, self.recorder, self.autosave = memory, Recorder(self, memory), autosave
+        self.model = model
 
     def unload(self) -> None:
-        del self.memory, self.recorder, self.autosave
+        del self.model, self.memory, self.recorder, self.autosave
         self._shown = None
 
     def stop(self, cause: str) -> None:
@@ -168,7 +179,15 @@ class MemoryNode(ManagedNode[MemorySettings]):
         self.recorder.advance()
         is_idle = not (self.thread.is_busy or self.goals.open or self._failures > 2)
         if is_idle and (due := self.memory.unindexed):
-            self.thread.run(partial(self.memory.index, due[-1]), self._on_indexed)
+            self.thread.run(partial(self._index, due[-1]), self._on_indexed)
+
+    def _turn(self, progress: Progress) -> AbstractContextManager[Progress]:
+        return self.model.turn(progress, can_wait=True)
+
+    def _index(self, keyframe: Keyframe) -> None:
+        """On the model's thread. Only encoders run, so a query may go ahead at any check."""
+        with self._turn(Progress()) as turn:
+            self.memory.index(keyframe, Progress(check=partial(turn.enter, "index")))
 
     def _on_indexed(self, work: ThreadFuture[None]) -> None:
         if error := work.exception():

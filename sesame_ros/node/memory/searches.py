@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -30,13 +31,14 @@ class Searches(GoalServer[Job]):
         node: ManagedNode[MemorySettings],
         up_to_date: Callable[[], Memory],
         show: Callable[[], None],
+        turn: Callable[[Progress], AbstractContextManager[Progress]],
     ) -> None:
         """`up_to_date` gives the memory, with the camera's latest frames taken in.
 
-        `show` publishes the objects that it knows.
+        `show` publishes the objects that it knows, and `turn` holds the model.
         """
         super().__init__(node, Job, {"reasons": (msg.Reasons, BACKLOG)})
-        self._up_to_date, self._show = up_to_date, show
+        self._up_to_date, self._show, self._turn = up_to_date, show, turn
         self.last: Answer | None = None  # in the memory's frame
 
     def admit(self, job: Job) -> None:
@@ -58,10 +60,11 @@ class Searches(GoalServer[Job]):
         self, job: Job, memory: Memory, settings: MemorySettings, progress: Progress
     ) -> Messages:
         """On the model's thread."""
-        memory.engine.thresholds = settings.thresholds
-        memory.engine.max_characters = settings.max_characters
-        left = job.deadline - time.monotonic()
-        answer = memory.search(job.query, progress, index_seconds=left / 2)
+        with self._turn(progress) as progress:
+            memory.engine.thresholds = settings.thresholds
+            memory.engine.max_characters = settings.max_characters
+            left = job.deadline - time.monotonic()
+            answer = memory.search(job.query, progress, index_seconds=left / 2)
         self.last = self.last if answer.outcome is Outcome.ERROR else answer
         target = frame_name(job.request.target_frame or settings.target_frame)
         if target and (answer.instances or answer.alternatives):
