@@ -15,7 +15,7 @@ import numpy as np
 from sesame_ros.data.objects import MAX_OBJECTS, MAX_VIEWS, TaughtObject, add_objects
 from sesame_ros.vision.samples import COFFEE
 
-OBJECTS, SIDE = (1, MAX_OBJECTS // 10, MAX_OBJECTS), 160
+OBJECTS, SIDE = (MAX_OBJECTS // 10, MAX_OBJECTS), 256  # pixels
 LOAD = """
 import sys, time
 from sesame_ros import load

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -17,11 +19,10 @@ from sesame_ros.data import exports
 from sesame_ros.errors import DataError, SesameError
 from sesame_ros.language.expression import Expression
 from sesame_ros.runtime.files import locked, replacing_in, write_text
-from sesame_ros.vision.images import read_image
+from sesame_ros.vision.images import opened_image, read_image
 
 FORMAT_VERSION = 1
 MANIFEST = "objects.json"
-# Each view is encoded when the model loads.
 MAX_OBJECTS, MAX_VIEWS, MAX_NAME_WORDS = 100, 24, 8
 MIN_SIDE, STORED_SIDE = 12, 448
 EXPORT_VIEWS = 8
@@ -30,7 +31,26 @@ EXPORT_VIEWS = 8
 @dataclass
 class TaughtObject:
     name: str
-    views: list[np.ndarray]  # each (height, width, 3) uint8 RGB, cropped to the object
+    views: Sequence[np.ndarray]  # each (height, width, 3) uint8 RGB, cropped to the object
+
+
+class _StoredViews(Sequence[np.ndarray]):
+    """Read and checked at once, but decoded only when used: that would be most of a load."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._packed = []
+        for path in paths:
+            with opened_image(path) as picture:
+                picture.verify()
+                self._packed.append(path.read_bytes())
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        return read_image(io.BytesIO(self._packed[index]))
 
 
 def name_key(name: str) -> tuple[str, ...]:
@@ -97,7 +117,7 @@ def read_objects(folder: Path) -> list[TaughtObject]:
         revision = folder_revision(folder)
         try:
             return [
-                TaughtObject(name, [read_image(folder / file) for file in files])
+                TaughtObject(name, _StoredViews([folder / file for file in files]))
                 for name, files in _listed(folder).items()
             ]
         except SesameError:

@@ -16,8 +16,8 @@ from sesame_ros.data.objects import (
     forget_object,
     read_objects,
 )
-from sesame_ros.errors import DataError
-from sesame_ros.vision.images import read_image, write_image
+from sesame_ros.errors import DataError, SesameError
+from sesame_ros.vision.images import opened_image, write_image
 from sesame_ros.vision.samples import COFFEE
 
 
@@ -128,9 +128,9 @@ def test_an_object_forgotten_during_a_reading_is_left_out(photo, tmp_path, monke
     def forget_then_read(path):
         monkeypatch.undo()
         forget_object(folder, "mug")
-        return read_image(path)
+        return opened_image(path)
 
-    monkeypatch.setattr("sesame_ros.data.objects.read_image", forget_then_read)
+    monkeypatch.setattr("sesame_ros.data.objects.opened_image", forget_then_read)
     assert [each.name for each in read_objects(folder)] == ["cup"]
 
 
@@ -143,3 +143,11 @@ def test_with_no_box_a_photo_where_nothing_stands_out_is_refused(tmp_path, capsy
     assert sesame("teach", "my cup", *sorted(tmp_path.iterdir()), "--out", tmp_path / "o") == 1
     assert f"out in {tmp_path}/two.png, {tmp_path}/wall.png: give --box" in capsys.readouterr().err
     assert not (tmp_path / "o").exists()
+
+
+def test_a_damaged_view_is_named_when_the_folder_is_read(tmp_path, photo):
+    teach("mug", photo, folder := tmp_path / "o")
+    [view] = folder.glob("*.png")
+    view.write_bytes(view.read_bytes()[:-40])
+    with pytest.raises(SesameError, match=view.name):
+        read_objects(folder)
