@@ -82,12 +82,13 @@ def main() -> None:
     queries, shown = read_queries(args.queries), list[Any]()
     isolate()
     with ExitStack() as stack:
-        commands: dict[str, dict[str, Any]] = {"memory": {}, "node": {"max_frame_age": 0.0}}
-        for command, more in commands.items():
-            node = start_node(
-                "/walk", command=command, model=args.model, target_frame="map", **more
-            )
-            stack.callback(stack.enter_context(node).terminate)
+        settings: dict[str, Any] = {
+            "model": args.model,
+            "target_frame": "map",
+            "max_frame_age": 0.0,
+        }
+        node = start_node("/walk", command=["node", "--memory"], **settings)
+        stack.callback(stack.enter_context(node).terminate)
         stack.callback((peer := Peer("/walk")).close)
         client = stack.enter_context(SesameClient("/walk/sesame"))
         peer.node.create_subscription(MarkerArray, "sesame_memory/markers", shown.append, LATCHED)

@@ -29,6 +29,7 @@ _DEPTH_DELAY = 1.0  # the most seconds by which depth is expected to trail its i
 _SAME_INSTANT = 5e6  # nanoseconds
 _STREAMING = 3.0  # frames a second, from which the next one is soon there
 _GLANCE_AFTER, _SILENT_AFTER = 2.5, 4.5  # seconds since a camera that was left last gave a frame
+_RESEND = 3.0  # seconds that DDS may take to send a new subscriber what it lost of a frame
 
 
 @dataclass(eq=False)
@@ -194,6 +195,11 @@ class Camera:
         if self.is_resting:
             return self._was_glimpsed() and any(feed.has_publisher for feed in self._pictures)
         return self.newest is not None and self.newest.is_recent() and self.rate >= _STREAMING
+
+    @property
+    def is_waking(self) -> bool:
+        """It was alive a moment ago, and its first frame since the rest may be on its way."""
+        return self.newest is None and self._was_glimpsed(_SILENT_AFTER + _RESEND)
 
     @property
     def is_stamped(self) -> bool:

@@ -61,6 +61,8 @@ def main(ros_args: list[str], make: Callable[[], list[ManagedNode[Any]]]) -> NoR
         time.sleep(_POLL_SECONDS)
     status = 0 if stopping.is_set() else 1
     stopping.set()
+    for node in nodes:
+        node.thread.post(lambda: None)  # wakes its executor
     for node, thread in zip(nodes, threads, strict=True):
         while thread.is_alive() and not node.is_loading:
             thread.join(_POLL_SECONDS)
@@ -80,14 +82,14 @@ def _serve(node: ManagedNode[Any], stopping: threading.Event, is_needed: bool) -
     if not (started or is_needed):
         node.advertise()  # so that its callers hear NOT_ACTIVE, and a manager can try again
     while (started or not is_needed) and not stopping.is_set():
-        _spin_once(executor, node, _POLL_SECONDS)
+        _spin_once(executor, node, None)
     node.stop("the node is shutting down")
     until = time.monotonic() + _FAREWELL_SECONDS
     while time.monotonic() < until:  # lets the last answers reach their callers
         _spin_once(executor, node, 0.02)
 
 
-def _spin_once(executor: SingleThreadedExecutor, node: Node, seconds: float) -> None:
+def _spin_once(executor: SingleThreadedExecutor, node: Node, seconds: float | None) -> None:
     try:
         executor.spin_once(seconds)
     except Exception:  # such as a reply to a client that died, or a string that is not UTF-8

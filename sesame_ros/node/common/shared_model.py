@@ -78,5 +78,6 @@ def shared_model(options: Options) -> SharedModel:
         if (model := _loaded.get(options)) is None:
             model = SharedModel(load_engine(options))
             model.engine.warm_up()
-            _loaded[options] = model
+            if not options.compile:  # torch's CUDA graphs belong to the thread that made them
+                _loaded[options] = model
         return model

@@ -99,7 +99,7 @@ class Dispatcher(GoalServer[FindJob]):
         for job in self.waiting:
             objection = self._objection(job, settings)
             waited_enough = time.monotonic() >= job.arrived + settings.frame_wait
-            if objection and waited_enough and not job.not_before:
+            if objection and waited_enough and not (job.not_before or self._camera.is_waking):
                 self.fail(job, objection)
             elif objection:
                 job.enter("waiting_for_frame")
