@@ -202,7 +202,12 @@ def player(peer):
 
     def play(messages):
         for topic, content in messages:
-            peer.deliver(publishers[topic], serialised(content))
+            publishers[topic].publish(serialised(content))
+            if topic.startswith("/tf"):  # the last of a view, whose depth must not trail by long
+                assert all(
+                    it.wait_for_all_acked(Duration(seconds=60)) for it in publishers.values()
+                )
+                peer.call(GetState, "get_state")
 
     try:
         yield play

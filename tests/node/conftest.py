@@ -10,11 +10,13 @@ from live import frame, running
 from rig import isolate
 from sesame_ros.vision.images import read_image
 
+# Now, since a process reads it only once.
+os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fastdds.xml"))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _discovery_on_localhost():
     isolate()
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fastdds.xml"))
 
 
 def _golden(release, case):

@@ -257,7 +257,7 @@ def test_by_default_a_slow_look_ahead_leaves_no_encoding_for_the_query(node, fou
         node.until(lambda: "encoding slowly" in node.log.read_text())
         camera(frame(found.pixels[::-1], 51))
         goal = node.send(**found.of_camera, feedback=lambda it: stages.append(it.feedback.stage))
+        node.until(lambda: "see" in stages, 60)
         answer = node.result(goal.get_result_async()).result.answer
-    node.until(lambda: "see" in stages, 30)
     assert answer.header.stamp.sec == 50
     assert "encode" not in stages

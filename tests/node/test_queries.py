@@ -90,8 +90,8 @@ def test_a_still_scene_is_encoded_once_and_a_changed_one_again(node, found):
     def is_encoded(pixels, stamp):
         stages, asked = [], found.whole | {"image": frame(pixels, stamp)}
         goal = node.send(**asked, feedback=lambda news: stages.append(news.feedback.stage))
-        assert finish(node, goal)[1].header.stamp.sec == stamp
         node.until(lambda: "see" in stages, 60)
+        assert finish(node, goal)[1].header.stamp.sec == stamp
         return "encode" in stages
 
     (changed := found.pixels.copy())[:6, :6] ^= 128
@@ -102,8 +102,9 @@ def test_a_still_scene_is_encoded_once_and_a_changed_one_again(node, found):
 
 def test_feedback_names_the_stages(node, found):
     stages = []
-    finish(node, node.send(**found.whole, feedback=lambda n: stages.append(n.feedback.stage)))
-    node.until(lambda: "segment" in stages, 60)
+    goal = node.send(**found.whole, feedback=lambda n: stages.append(n.feedback.stage))
+    node.until(lambda: "segment" in stages, 60)  # rclpy drops feedback that trails the result
+    finish(node, goal)
     assert [stage for stage in stages if stage in ("see", "segment")] == ["see", "segment"]
 
 
