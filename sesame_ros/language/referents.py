@@ -213,7 +213,7 @@ def _anchored_length(words: Words) -> int:
 def _owner_length(noun: Sequence[Word]) -> int:
     """How many words name the whole in "the fridge handle". 0 for a name such as "bottle cap"."""
     vocabulary, owner = shipped(), _text(noun[:-1])
-    is_part = bool(owner) and vocabulary.is_a(noun[-1].text, "parts")
+    is_part = bool(owner) and (vocabulary.is_a(noun[-1].text, "parts") or noun[-1].text == "top")
     is_a_name = vocabulary.index(_text(noun)) is not None
     return (len(noun) - 1) * (is_part and not is_a_name and vocabulary.index(owner) is not None)
 

@@ -17,7 +17,7 @@ from sesame_ros.language.expression import Expression
 from sesame_ros.language.referents import with_noun
 from sesame_ros.language.request import Rank, Referent, Relation
 from sesame_ros.language.tags import Role
-from sesame_ros.reasoning import ranks, relations
+from sesame_ros.reasoning import ranks, relations, tops
 from sesame_ros.reasoning.things import Finder, Found, Thing
 from sesame_ros.reasoning.thresholds import Thresholds
 
@@ -25,6 +25,10 @@ _HOPELESS = 0.1  # a presence, below which the other phrases are not worth check
 _FAINT = 0.15  # a share, below which a thing is forgotten
 _RIVAL = 0.6  # of the best's chance of holding a rank
 _MOST_ANCHORS = 4
+_HOLDING = Role.ON, Role.IN, Role.AT
+_HINT = 0.03  # a presence, below which a closer look finds nothing
+_HEADROOM, _WORTH_A_CLOSER_LOOK = 0.4, 0.2  # of the anchor's longer side; of the picture's area
+_SECOND_CHANCE = 0.5  # of the odds: a second look is a second chance to be wrong
 _SURE_OF_WHICH = 0.6  # of boxes rated a little less, fewer than half were right
 
 
@@ -140,8 +144,31 @@ class Evaluator:
             if verdict.weakest is Check.LOOKS or verdict.presence >= 0.5:
                 return verdict
             every = True  # it pointed at one of which the words are false; another may fit
-        first = self._part(referent) if referent.whole else self._first(referent.looks, every)
+        if referent.whole:
+            return self._narrowed(referent, self._part(referent))
+        first = self._first(referent.looks, every)
+        if _HINT <= first.presence < self.thresholds.found_above:
+            first = self._looked_for_on_its_anchor(referent, first)
+        if tops.is_worktop(referent.noun) and first.presence >= self.thresholds.absent_below:
+            slabs = {it: tops.top_of(it, self.finder) for it in first.fitting[:_MOST_ANCHORS]}
+            first.shares = {slabs.get(it) or it: share for it, share in first.shares.items()}
         return self._narrowed(referent, first)
+
+    def _looked_for_on_its_anchor(self, referent: Referent, first: Verdict) -> Verdict:
+        """ "The remote on the nightstand" says where a closer look is worth its cost."""
+        place = next((it for it in referent.relations if it.link in _HOLDING), None)
+        if not place or not self.is_sure(anchor := self.anchor(place.anchor, referent.noun)):
+            return first
+        holder = anchor.things[0]
+        window = (holder.box - [0, _HEADROOM * holder.sides.max(), 0, 0]).clip(0)
+        if np.prod(window[2:] - window[:2]) > _WORTH_A_CLOSER_LOOK * np.prod(holder.size):
+            return first
+        closer = self.finder.find_within(referent.looks, window)
+        odds = closer.presence / max(1 - closer.presence, 1e-6) * _SECOND_CHANCE
+        if (presence := odds / (1 + odds)) <= first.presence:
+            return first
+        reason = Reason(str(referent.looks), presence, closer.things[0].bbox)
+        return Verdict(**vars(replace(closer, presence=presence)), reasons=[reason])
 
     def _first(self, words: Expression, every: bool) -> Verdict:
         verdict = Verdict(**vars(found := self.find(words, every)))
@@ -184,6 +211,10 @@ class Evaluator:
             return verdict
         chances: dict[Thing, float] = {}
         for owner in whole.fitting[:_MOST_ANCHORS]:
+            if tops.asks_for_a_top(referent):
+                top = tops.top_of(owner, self.finder)
+                chances |= {top: whole.shares[owner]} if top else {}
+                continue
             found = self.finder.find_part(referent.looks, owner, referent.whole.noun)
             for thing, share in found.shares.items():
                 is_within = thing.share_in(owner) > 0.7 and not thing.is_same(owner)

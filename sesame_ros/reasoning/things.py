@@ -130,6 +130,14 @@ class Finder:
         """The caller keeps those that lie within the whole."""
         return self.find(Expression.parse(f"{words} of the {whole_noun}"))
 
+    def find_within(self, words: Expression, box: np.ndarray) -> Found:
+        """From a closer look at that box of the picture, for a finder that can take one."""
+        return Found(0.0)
+
+    def in_box(self, box: np.ndarray) -> Thing | None:
+        """Whatever fills that box of the picture, for a finder that can draw any."""
+        return None
+
     def offers(self, denied: Expression) -> Iterable[tuple[str, Thing]]:
         """What may have been meant instead, and words for it. Each is checked before it is said."""
         return ()

@@ -214,3 +214,20 @@ def test_any_description_is_answered(words):
     request = parse(Query("cup " + " ".join(words), bare=True))
     layout = Layout([cup(30), cup(70, "blue"), ("red", "box", 20, 60, 100, 40, 0.9)])
     assert Answerer(Evaluator(layout, Thresholds())).request(request).reply
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"), [("the cup", Outcome.ABSENT), ("the cup on the box", Outcome.FOUND)]
+)
+def test_a_thing_too_small_to_see_is_looked_for_on_its_anchor(text, outcome):
+    class NearSighted(Layout):
+        def find(self, words, every=False):
+            found = super().find(words, every)
+            return Found(0.1, found.shares) if words.noun == "cup" else found
+
+        def find_within(self, words, box):
+            assert box[1] < 50 and box[3] == 90
+            return super().find(words)
+
+    finder = NearSighted([cup(50), ("blue", "box", 35, 60, 50, 30, 0.95)])
+    assert Answerer(Evaluator(finder, Thresholds())).request(parse(text)).outcome is outcome

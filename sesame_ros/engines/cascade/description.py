@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch.nn.functional import logsigmoid
 
-from sesame_ros.engines.cascade.markings import by_material, marking_clues
+from sesame_ros.engines.cascade.markings import by_material, by_state, marking_clues
 from sesame_ros.engines.cascade.nouns import NounFinder, NounRegions
 from sesame_ros.language.expression import COLOUR_OF, COLOURS, Expression
 from sesame_ros.language.text import DETERMINERS
@@ -110,7 +110,7 @@ class Describer:
             is_noun,
             full.intended.softmax(0)[:-1],
             by_region | {name: torch.as_tensor(each).float() for name, each in overall.items()},
-            unrefuted,
+            unrefuted * by_state(by_region["beyond_opposite"], expression),
         )
 
     def _regions(

@@ -124,8 +124,14 @@ class _CascadeFinder(Finder):
         return self._found(self._engine.see(self._scene, words, self._progress))
 
     def find_part(self, words: Expression, whole: Thing, whole_noun: str) -> Found:
-        box = (whole.box / (whole.size * 2)).tolist()
-        return self._found(self._grounder.see_part(self._scene, words, box, self._progress))
+        return self.find_within(words, whole.box)
+
+    def find_within(self, words: Expression, box: np.ndarray) -> Found:
+        within = (box / (self._size * 2)).tolist()
+        return self._found(self._grounder.see_part(self._scene, words, within, self._progress))
+
+    def in_box(self, box: np.ndarray) -> Thing:
+        return self._thing((box / (self._size * 2)).tolist())
 
     def offers(self, denied: Expression) -> Iterable[tuple[str, Thing]]:
         self._progress.enter("say")

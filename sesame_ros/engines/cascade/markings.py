@@ -31,6 +31,7 @@ _MATERIAL_OF = {material: material for material in _MATERIALS} | {
     "wood": "wooden",
 }
 _MATERIAL_SLACK = 2.0  # in cosines times 100, by which a true material may trail the best
+_STATE_SLACK = 0.5  # likewise, for a true state and its opposite
 
 
 def marking_clues(
@@ -87,3 +88,10 @@ def by_material(crops: torch.Tensor, expression: Expression, embed: PhraseCache)
         return torch.ones(len(crops))
     scores = 100 * crops @ embed.kept([caption(f"{each} object") for each in _MATERIALS]).T
     return (_MATERIAL_SLACK + scores[:, asked].amax(1) - scores.amax(1)).exp().clamp(max=1)
+
+
+def by_state(beyond_opposite: torch.Tensor, expression: Expression) -> torch.Tensor:
+    """(crops,): low where "open" fits the crop worse than "closed". Few labels teach that."""
+    if not _opposite_of(expression):
+        return torch.ones(len(beyond_opposite))
+    return (2 * (beyond_opposite + _STATE_SLACK)).sigmoid()

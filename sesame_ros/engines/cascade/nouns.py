@@ -105,10 +105,7 @@ class NounFinder:
         """Each such part within the box `owner`, from a look at the owner alone."""
         progress.check()
         inside = view.within(owner, self.clue_finder.encoders.open_detector)
-        if inside is None:
-            return None
-        noun = self.clue_finder.names.noun(part, self.clue_finder.encoders)
-        return self.judge(inside, noun, self.clue_finder.candidates(inside, noun), progress)
+        return self.find(inside, part, progress, again=False) if inside else None
 
     def count(self, named: NounRegions, progress: Progress) -> NounRegions:
         """With a closer look at a small thing that may be a second one."""

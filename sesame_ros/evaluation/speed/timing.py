@@ -96,19 +96,22 @@ class _Race:
         engine, (photo, queries) = self._engine, case
         image, later = (with_sensor_noise(photo, seed) for seed in range(2))
         engine.forget_phrases()
-        scene = engine.observe(image)
-        for number, asked in enumerate(queries):
-            work = partial(_ask, engine, scene, asked.text, fixed=self._fixed)
-            self.answers.append((asked, self._time("follow_up" if number else "new_frame", work)))
-        text = queries[0].text
-        self._time(
-            "still_frame", lambda it: _ask(engine, engine.observe(later), text, it, self._fixed)
-        )
+        first, *later_queries = queries
+        scenes: list[Scene] = []
+
+        def on_a_frame(frame: np.ndarray, progress: Progress) -> Box | None:
+            scenes.append(engine.observe(frame))
+            return _ask(engine, scenes[-1], first.text, progress, self._fixed)
+
+        self.answers.append((first, self._time("new_frame", partial(on_a_frame, image))))
+        for asked in later_queries:
+            work = partial(_ask, engine, scenes[0], asked.text, fixed=self._fixed)
+            self.answers.append((asked, self._time("follow_up", work)))
+        self._time("still_frame", partial(on_a_frame, later))
         if self._peer:
             frame = peer.PeerFrame(self._peer, image)
-            first = self._time("peer", lambda _: frame.ask(text))
-            others = (frame.ask(asked.text) for asked in queries[1:])
-            self.guesses += zip(queries, [first, *others], strict=True)
+            guess = self._time("peer", lambda _: frame.ask(first.text))
+            self.guesses += [(first, guess), *((it, frame.ask(it.text)) for it in later_queries)]
 
     def _time(self, kind: str, work: Callable[[Progress], Result]) -> Result:
         timing, result = _timed(work)

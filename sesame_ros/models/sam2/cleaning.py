@@ -9,7 +9,7 @@ _SHARPNESS = 8.0  # of the vote among the masks
 _MARGIN = 0.1  # of the box's sides: how far outside it the thing may reach
 _SPECK = 0.05  # of the largest piece's area
 _PINHOLE = 0.005  # of the mask's area
-_SURE_GAP = -3.0  # a real gap, as in a mug's handle, has a logit below this somewhere
+_SURE_GAP = -1.5  # a real gap, as in a mug's handle, has a logit below this somewhere
 
 
 def blended(logits: np.ndarray, qualities: np.ndarray, box: np.ndarray) -> np.ndarray:
