@@ -210,6 +210,7 @@ class Evaluator:
                     return replace(alone, presence=0.49, reasons=whole.reasons + alone.reasons)
             return verdict
         chances: dict[Thing, float] = {}
+        rightness: dict[Thing, float] = {}
         for owner in whole.fitting[:_MOST_ANCHORS]:
             if tops.asks_for_a_top(referent):
                 top = tops.top_of(owner, self.finder)
@@ -220,9 +221,11 @@ class Evaluator:
                 is_within = thing.share_in(owner) > 0.7 and not thing.is_same(owner)
                 if (is_within or thing.is_remembered) and not found.doubt:
                     chances[thing] = min(found.presence * share, whole.shares[owner])
+                    rightness[thing] = found.rightness
         best = max(chances, key=chances.__getitem__, default=None)
         if best and chances[best] >= 0.5:
             verdict.shares = {thing: chance / chances[best] for thing, chance in chances.items()}
+            verdict.rightness = rightness.get(best, whole.rightness)
             verdict.check(Check.PART, str(referent.looks), chances)
         else:
             verdict.presence, verdict.weakest = 0.5, Check.PART

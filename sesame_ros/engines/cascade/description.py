@@ -93,8 +93,6 @@ class Describer:
             "matched_rest_unled": unled * (full.presence - bare.presence),
             "noun_logit": noun_logits.max(),
             "is_led": led,
-            "misplaced": 0,  # stored scorers ask for these two; places are now the evaluator's
-            "misplaced_led": 0,
             "anchor_missing": missing,
             "anchor_missing_unled": unled * missing,
             "marking_missing": is_marked * missing,

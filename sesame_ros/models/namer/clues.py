@@ -1,6 +1,6 @@
 """Which regions may be a noun, and what the frozen encoders say for and against each.
 
-The clues are scores and margins, never the embeddings themselves. That is why a few hundred
+The clues are scores and margins, never the embeddings themselves. That is why two thousand
 photos can teach what they mean, and why that carries over to nouns that were never labelled.
 """
 
@@ -118,28 +118,23 @@ class ClueFinder:
         looks = _best(alike, noun.own, wording)
         # All the names compete for each region, on both encoders' scores.
         own, rivals = looks / 2 + boxed, (alike / 2 + named).where(noun.rivals, -100).logsumexp(1)
+        called = (alike / 2 + named).softmax(1)
 
         classes = view.regions.detections.classes
         classes = torch.cat([classes, classes.new_zeros(1, classes.shape[1])])
         classes = classes[[min(region, len(classes) - 1) for region in regions]]
-        own_labels, rival_labels = (
-            self._labels[:, names].any(1) for names in (noun.own, noun.rivals)
-        )
-        wider_labels = self._labels.any(1) & ~own_labels & ~rival_labels
+        own_labels = self._labels[:, noun.own].any(1)
+        has_label = self._labels[:, ~noun.rivals].any()
 
-        head = self.names.mask(
-            self.names.vocabulary.kin(noun.kin.head).same if noun.kin.head else []
-        )
         package_like = _best(alike, self.packages) - _best(alike, ~self.packages)
         promise = (boxed + looks - alike.amax(1)).where(package_like > -2, -torch.inf)
         agrees, differs = self._print(view, noun, regions, promise, check)
         sides = view.pixels(regions)
         facts = {
-            "is_detectable": own_labels.any() or wider_labels.any(),
+            "is_detectable": has_label,
             "is_narrowed": noun.kin.head,
             "is_printed": noun.printed,
             "is_listed": noun.own.any(),
-            "names_a_part": noun.is_part,
             "names_a_surface": noun.is_surface,
         }
         return {
@@ -147,7 +142,6 @@ class ClueFinder:
             "boxed_beyond_others": boxed - anywhere.max(),
             "boxed_beyond_strangers": boxed - _best(named, strangers),
             "looks": looks,
-            "looks_beyond_head": looks - _best(alike, head) if head.any() else 0 * looks,
             "looks_beyond_usual": wording - 100 * self.mean_crop @ noun.appearance_vector,
             "looks_beyond_strangers": looks - _best(alike, strangers),
             "looks_beyond_siblings": looks - _best(alike, siblings)
@@ -155,8 +149,10 @@ class ClueFinder:
             else 0 * looks,
             "names_that_look_better": (alike[:, noun.rivals] > looks[:, None]).sum(1).log1p(),
             "share_of_names": own - own.logaddexp(rivals),
+            "share_of_family": (called @ noun.family.float() + 1e-4).log(),
+            "share_of_wider": (called @ (~noun.rivals & ~noun.own).float() + 1e-4).log(),
+            "spread_of_names": torch.special.entr(called).sum(1),
             "detected": classes @ own_labels.float(),
-            "detected_as_wider": classes @ wider_labels.float(),
             "size": sides.prod(1).clamp(min=16).log() / 2,
             "elongation": sides.clamp(min=2).log().diff(dim=1)[:, 0].abs(),
             "strangeness": noun.strangeness * (1 - agrees),

@@ -43,7 +43,6 @@ class Noun:
     printed: list[str]  # the words that would be on its label, if it may be a package
     strangeness: float  # from 0 to 1: whether it has a word that no encoder knows whole
     is_gibberish: bool  # one such word means nothing to them
-    is_part: bool  # such as a handle
     is_surface: bool  # such as a floor
 
 
@@ -106,6 +105,5 @@ class Names:
             [word for word in key[: len(key) - len(head)] if word != "and"] if is_printed else [],
             min((pieces - 1) / 2, 1.0),
             any(_is_gibberish(word, encoders) for word in new),
-            vocabulary.is_a(text, "parts"),
             vocabulary.is_a(text, "surfaces"),
         )

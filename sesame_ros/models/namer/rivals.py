@@ -15,20 +15,24 @@ from sesame_ros.models.namer.layout import covered, shared
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.boxes import box_iou
 
+_OWN = "size elongation boxed boxed_beyond_others share_of_names detected is_detectable".split()
+
 
 @dataclass
 class Rivals:
     boxes: torch.Tensor  # (regions, 4)
     boxed_alike: torch.Tensor  # (regions, regions) cosines, by the open detector
     looks_alike: torch.Tensor  # (regions, regions) cosines of their crops
-    sizes: torch.Tensor  # (regions,) the logarithm of a side, in pixels
+    own: Clues  # what each has for itself
 
     @classmethod
     def of(cls, view: View, regions: list[int], clues: Clues) -> Rivals:
         boxes, proposals = view.regions.boxes[regions], view.regions.proposals
         patches = normalize(proposals.weights[box_iou(boxes, proposals.boxes).argmax(1)].float())
         crops = torch.stack([view.regions.looks[region][0] for region in regions]).float()
-        return cls(boxes, patches @ patches.T, crops @ crops.T, clues["size"])
+        return cls(
+            boxes, patches @ patches.T, crops @ crops.T, {name: clues[name] for name in _OWN}
+        )
 
     def clues(self, logits: torch.Tensor) -> Clues:
         """`logits` (regions,) are the noun scorer's."""
@@ -44,11 +48,11 @@ class Rivals:
             "share": logits.log_softmax(0),
             "boxed_alike": self.boxed_alike[best],
             "looks_alike": self.looks_alike[best],
-            "size": self.sizes,
-            "size_beyond_best": self.sizes - self.sizes[best],
+            "size_beyond_best": self.own["size"] - self.own["size"][best],
             "overlap": overlap[best],
             "is_part": (is_part * as_likely).amax(1),
             "holds_one": (is_part.T * as_likely).amax(1),
             "contested": contested,
             "best_contested": is_best * (contested - 0.4),
+            **self.own,
         }

@@ -121,7 +121,7 @@ def questioned(
     for text in true + false[: max(len(true), 2)]:
         marks = Marks(torch.tensor(marked.get(text, [])).view(-1, 4))
         photo.questions.append(
-            Question(Expression.parse(text), bool(marks), marks, bool(marks), True)
+            Question(Expression.parse(text), bool(marks), marks, bool(marks), text not in sparse)
         )
     return photo
 

@@ -32,7 +32,7 @@ from sesame_training.region_features import encode_view, keep_view
 log = logging.getLogger(__name__)
 METHODS = {
     "noun": Method(fitting.presence_loss, hidden=24, decay=4.0),
-    "right": Method(fitting.region_loss, decay=10.0),
+    "right": Method(fitting.region_loss, hidden=12, decay=10.0),
     # The matcher learned to choose from ten times as many expressions, so it gets a further vote.
     "choice": Method(fitting.choice_loss, votes={"chosen": 0.6}),
     "fit": Method(fitting.region_loss),

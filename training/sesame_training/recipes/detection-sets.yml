@@ -3,7 +3,8 @@
 #   most:     how many of its photos are used, chosen by a hash of their names
 #   asked:    the most true questions of a photo; 3 unless given
 #   classes:  each label's wordings. A photo that lacks every label of a wording is taken to lack it.
-#   sparse:   wordings that its labellers often left out, which are never taken to be absent
+#   sparse:   wordings that its labellers often left out, which are never taken to be absent,
+#             and whose unlabelled boxes are not taken to be wrong
 flat:
   source: https://github.com/Cartucho/mAP/tree/3605865a3508
   licence: Apache-2.0
@@ -70,7 +71,7 @@ doors:
     1: [handle]
     2: [cabinet door]
     3: [fridge door]
-  sparse: [door, handle, cabinet door]
+  sparse: [door, cabinet door]
 kitchenware:
   source: https://github.com/Arka-h/pot-curtain-toaster-object-detection-classes-dataset/tree/b9ceea73aa12
   licence: CC BY 4.0
