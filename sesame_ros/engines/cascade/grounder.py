@@ -89,8 +89,6 @@ class TrainedGrounder(Grounder):
         named = self.nouns.find(view, wanted.thing, progress) if wanted.thing else None
         if named:
             named.ceiling = min(named.ceiling, self._beyond_its_modifier(view, named, progress))
-        if named and wanted.says_only_the_noun:
-            return self._all_of(self.nouns.count(named, progress), named.presence)
         return self._described(view, wanted, named, progress)
 
     def _beyond_its_modifier(self, view: View, named: NounRegions, progress: Progress) -> float:

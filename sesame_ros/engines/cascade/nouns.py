@@ -8,7 +8,6 @@ import torch
 
 from sesame_ros.engines.scene import Scene
 from sesame_ros.models.namer.clues import ClueFinder, Clues
-from sesame_ros.models.namer.layout import shared
 from sesame_ros.models.namer.model import Scorer
 from sesame_ros.models.namer.names import Noun
 from sesame_ros.models.namer.rivals import Rivals
@@ -106,17 +105,6 @@ class NounFinder:
         progress.check()
         inside = view.within(owner, self.clue_finder.encoders.open_detector)
         return self.find(inside, part, progress, again=False) if inside else None
-
-    def count(self, named: NounRegions, progress: Progress) -> NounRegions:
-        """With a closer look at a small thing that may be a second one."""
-        if named.noun is None or named.presence < DOUBTFUL[1]:
-            return named
-        chances, boxes = self.instances(named), named.boxes
-        is_apart = shared(boxes)[named.best] < 0.7
-        in_doubt = chances.where(is_apart & _is_small(boxes), 0)
-        if (chances[is_apart] >= 0.5).any() or in_doubt.max() < DOUBTFUL[0]:
-            return named
-        return self._look_closer(named, named.noun, boxes[in_doubt.argmax()], progress)
 
     def _ranked(
         self, view: View, noun: Noun, regions: list[int], logits: torch.Tensor, clues: Clues

@@ -36,7 +36,7 @@ METHODS = {
     # The matcher learned to choose from ten times as many expressions, so it gets a further vote.
     "choice": Method(fitting.choice_loss, votes={"chosen": 0.6}),
     "fit": Method(fitting.region_loss),
-    "rest": Method(fitting.product_loss, hidden=6, decay=4.0),
+    "rest": Method(fitting.product_loss, decay=4.0),
     "taught": Method(fitting.presence_loss, decay=0.3, pull=3.0),
 }
 ENOUGH_CASES = 100  # with fewer, a scorer of the starting model is adapted, not replaced
