@@ -13,7 +13,7 @@ import torch
 Tensors = dict[str, torch.Tensor]
 _RETIRED_CLUES = frozenset(
     "boxed_as_said boxed_beyond_siblings family_boxed looks_beyond_others family_beyond_strangers "
-    "called_alike scene_looks detected_as_rival looks_beyond_head detected_as_wider "
+    "called_alike scene_looks detected_as_rival looks_beyond_head "
     "misplaced misplaced_led".split()
 )
 

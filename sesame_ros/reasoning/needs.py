@@ -9,6 +9,7 @@ from sesame_ros.answer import Answer, Instance, Outcome
 from sesame_ros.language.referents import with_noun
 from sesame_ros.language.speech import indefinite, without_article
 from sesame_ros.language.text import singular_of
+from sesame_ros.language.vocabulary import shipped
 from sesame_ros.reasoning.answers import Answerer, instances_of
 from sesame_ros.reasoning.things import Thing
 
@@ -20,7 +21,7 @@ def answer_need(need: str, names: Sequence[str], answerer: Answerer) -> Answer:
     evaluator, see = answerer.evaluator, answerer.voice.see
     answer, guess = Answer(Outcome.ABSENT, expression=need), []
     kept: dict[Thing, Instance] = {}
-    for rank, name in enumerate(map(singular_of, names)):
+    for rank, name in enumerate(dict.fromkeys(map(_plain, names))):
         verdict = evaluator.wanted(with_noun((), name))
         verdict.presence *= _EACH_LATER**rank
         answer.reasons += verdict.reasons
@@ -42,6 +43,12 @@ def answer_need(need: str, names: Sequence[str], answerer: Answerer) -> Answer:
         nothing = re.sub(r"\bmy\b", "your", re.sub(r"\b(?:i|me)\b", "you", nothing))
         answer.reply = f"I {see} {nothing if is_said else 'nothing that would serve'}."
     return answer
+
+
+def _plain(name: str) -> str:
+    """Any spoon will do for a "tea spoon". A name in the vocabulary is a kind of its own."""
+    name = singular_of(name)
+    return name if shipped().index(name) is not None else shipped().kin(name).head or name
 
 
 def _add_new(kept: dict[Thing, Instance], things: list[Thing], instances: list[Instance]) -> None:

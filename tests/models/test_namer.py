@@ -39,7 +39,7 @@ def test_parts_come_from_a_crop_of_their_owner_in_the_frames_coordinates():
 def test_a_label_contests_its_can_but_a_neighbour_does_not():
     can, label, neighbour = [0.1, 0.1, 0.3, 0.5], [0.12, 0.2, 0.28, 0.4], [0.5, 0.1, 0.7, 0.5]
     rivals = Rivals(
-        torch.tensor([can, label, neighbour]), torch.eye(3), torch.eye(3), torch.ones(3)
+        torch.tensor([can, label, neighbour]), torch.eye(3), torch.eye(3), {"size": torch.ones(3)}
     )
     clues = rivals.clues(torch.tensor([2.0, 2.5, 2.0]))
     assert (clues["contested"] > 0.5).tolist() == [True, True, False]

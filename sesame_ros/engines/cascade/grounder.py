@@ -20,7 +20,7 @@ from sesame_ros.language.tags import Role
 from sesame_ros.models.matcher.evidence import MAX_WORDS
 from sesame_ros.models.matcher.model import Matcher
 from sesame_ros.models.namer.clues import ClueFinder
-from sesame_ros.models.namer.layout import covered
+from sesame_ros.models.namer.layout import shared
 from sesame_ros.models.namer.model import Namer
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.boxes import box_iou
@@ -100,7 +100,7 @@ class TrainedGrounder(Grounder):
         for cut in reversed(range(1, len(words))):
             if vocabulary.index(modifier := " ".join(words[:cut])) is not None:
                 other = self.nouns.find(view, modifier, progress, again=False)
-                is_at = covered(other.boxes, named.boxes[[named.best]])[:, 0] > 0.6
+                is_at = shared(torch.cat([named.boxes[[named.best]], other.boxes]))[0, 1:] > 0.6
                 if other.presence * (self.nouns.instances(other) * is_at).max() >= 0.5:
                     rest = self.nouns.find(view, " ".join(words[cut:]), progress, again=False)
                     return min(rest.presence, _PERHAPS_THE_MODIFIER)

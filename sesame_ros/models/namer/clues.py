@@ -124,14 +124,14 @@ class ClueFinder:
         classes = torch.cat([classes, classes.new_zeros(1, classes.shape[1])])
         classes = classes[[min(region, len(classes) - 1) for region in regions]]
         own_labels = self._labels[:, noun.own].any(1)
-        has_label = self._labels[:, ~noun.rivals].any()
+        wider_labels = self._labels[:, ~noun.rivals].any(1) & ~own_labels  # "person" for "girl"
 
         package_like = _best(alike, self.packages) - _best(alike, ~self.packages)
         promise = (boxed + looks - alike.amax(1)).where(package_like > -2, -torch.inf)
         agrees, differs = self._print(view, noun, regions, promise, check)
         sides = view.pixels(regions)
         facts = {
-            "is_detectable": has_label,
+            "is_detectable": (own_labels | wider_labels).any(),
             "is_narrowed": noun.kin.head,
             "is_printed": noun.printed,
             "is_listed": noun.own.any(),
@@ -153,6 +153,7 @@ class ClueFinder:
             "share_of_wider": (called @ (~noun.rivals & ~noun.own).float() + 1e-4).log(),
             "spread_of_names": torch.special.entr(called).sum(1),
             "detected": classes @ own_labels.float(),
+            "detected_as_wider": classes @ wider_labels.float(),
             "size": sides.prod(1).clamp(min=16).log() / 2,
             "elongation": sides.clamp(min=2).log().diff(dim=1)[:, 0].abs(),
             "strangeness": noun.strangeness * (1 - agrees),

@@ -15,7 +15,10 @@ from sesame_ros.models.namer.layout import covered, shared
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.boxes import box_iou
 
-_OWN = "size elongation boxed boxed_beyond_others share_of_names detected is_detectable".split()
+_OWN = (
+    "size elongation boxed boxed_beyond_others share_of_names detected detected_as_wider "
+    "is_detectable"
+).split()
 
 
 @dataclass
