@@ -16,6 +16,7 @@ from sesame_ros.engines import several
 from sesame_ros.engines.base import Engine
 from sesame_ros.engines.cropping import WholeFrame, denies, padded_to_square, reconcile
 from sesame_ros.engines.scene import Scene
+from sesame_ros.engines.sesame_needs import weigh_need
 from sesame_ros.errors import SesameError
 from sesame_ros.language.expression import Expression
 from sesame_ros.language.prompts import WORDINGS, fill
@@ -25,7 +26,6 @@ from sesame_ros.language.speech import with_article
 from sesame_ros.language.tags import Act
 from sesame_ros.models.lmm.generation import FORK_HORIZON, Generator, Prefix, Reply
 from sesame_ros.models.lmm.model import SEG
-from sesame_ros.models.needs.advisor import listed_names
 from sesame_ros.models.sam.model import Sam
 from sesame_ros.models.sam.tensorrt import accelerate, prepare
 from sesame_ros.models.sam2.drawer import is_sam2
@@ -34,9 +34,11 @@ from sesame_ros.models.sesame.choice import ChoiceProjection, Objects
 from sesame_ros.models.sesame.chooser import Candidates
 from sesame_ros.models.sesame.cues import read_cues
 from sesame_ros.models.sesame.model import Sesame
-from sesame_ros.models.sesame.naming import MAX_NAMING_TOKENS, naming_question
+from sesame_ros.models.sesame.naming import name_what_serves
 from sesame_ros.models.sesame.release import is_release, load_release
 from sesame_ros.options import Options
+from sesame_ros.reasoning.answers import Answerer
+from sesame_ros.reasoning.evaluator import Evaluator
 from sesame_ros.runtime.device import Runtime, release_memory
 from sesame_ros.runtime.hub import fetch
 from sesame_ros.runtime.progress import Progress
@@ -208,22 +210,37 @@ class SesameEngine(Engine):
             horizon=self.manner.horizon,
         )
 
+    def presence(self, *evidence: list[Reply]) -> float:
+        """From the replies to each of one or more questions about the same premise."""
+        log_odds = sum(map(seg_log_odds, evidence))
+        logit = self.manner.presence_scale * log_odds + self.manner.presence_shift
+        return 1 / (1 + math.exp(-logit))
+
     def what_serves(
         self, need: str, progress: Progress, scene: Scene | None = None
     ) -> list[str] | None:
         if not self.manner.names_needs:
             return None
         prefix = self.prefix(scene or self._no_view, progress)
-        question = self.model.lmm.question_ids(naming_question(need))
-        [[reply]] = self.generator.generate(
-            prefix, [question], MAX_NAMING_TOKENS, check=progress.check
-        )
-        said = self.model.lmm.text(reply.ids)
-        return listed_names(said if reply.finished else said.rpartition(",")[0])
+        return name_what_serves(self.generator, prefix, need, progress.check).sure
 
-    def presence(self, replies: list[Reply]) -> float:
-        logit = self.manner.presence_scale * seg_log_odds(replies) + self.manner.presence_shift
-        return 1 / (1 + math.exp(-logit))
+    def obey(
+        self, scene: Scene, query: Query, request: Request, evaluator: Evaluator, progress: Progress
+    ) -> Answer:
+        if query.raw or request.act is not Act.NEED or not self.manner.names_needs:
+            return super().obey(scene, query, request, evaluator, progress)
+        view = WholeFrame.of(scene) if self.misses_the_sides(scene) else scene
+        need, prefix = request.need, self.prefix(view, progress)
+        progress.enter("see")
+        names = name_what_serves(self.generator, prefix, need, progress.check)
+        whole, *named = self.look_for(view, [need, *names.all], progress)
+        presence = self.presence(whole, *sorted(named, key=seg_log_odds)[-1:])
+        in_view = dict(zip(names.all, map(self.presence, named), strict=True))
+        answer = weigh_need(need, presence, names, in_view, Answerer(evaluator))
+        if answer.presence >= 0.5 and not answer.instances:
+            masks = self.masks(view, likeliest(whole, with_seg=True), progress)
+            answer.instances = [Instance(need, answer.presence, mask) for mask in masks]
+        return answer
 
     def _answer(self, scene: Scene, query: Query, request: Request, progress: Progress) -> Answer:
         """It looks as it was trained to. But it never denies what it has not been shown."""

@@ -1,5 +1,5 @@
 # Give a finished SESAME with the box projection the choice projection. Its LMM stays as it is.
-# The shipped sesame-small is the recipe of that name, then this with --set base.lmm=THAT_OUTPUT.
+# For sesame-small it follows the recipe of that name, with --set base.lmm=THAT_OUTPUT.
 base:
   lmm: sesame-small
   sam: facebook/sam2.1-hiera-tiny
