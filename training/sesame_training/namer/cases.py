@@ -22,6 +22,8 @@ from sesame_training.namer.things import Photo, Question
 
 # Boxes were drawn by eye, so one between these is neither taught as right nor as wrong.
 RIGHT, WRONG = 0.45, 0.25
+# A detection set has few nouns, and a thing that it does not box may still be there.
+UNCHECKED_WEIGHT = 0.25
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Case:
     text: str
     ceiling: float = 1.0  # what its noun's presence allows
     complete: bool = True  # every object that fits is marked
+    weight: float = 1.0
 
 
 def _referent(question: Question) -> Referent:
@@ -66,6 +69,7 @@ def noun_cases(clue_finder: ClueFinder, photo: Photo, view: View) -> Iterator[tu
         wrong = overlap < (WRONG * complete if present else 2)
         right = (overlap >= RIGHT) & present
         case = Case(clues, present, right, wrong, photo.group, thing, complete=complete)
+        case.weight = 1.0 if photo.describes else UNCHECKED_WEIGHT
         yield case, Rivals.of(view, regions, clues)
 
 
@@ -73,7 +77,7 @@ def rightness_case(case: Case, rivals: Rivals, logits: torch.Tensor) -> Case:
     """A part of a marked object, or a group with it, is wrong even where others are unmarked."""
     is_known = (shared(rivals.boxes)[case.right] > 0.7).any(0) | case.complete
     wrong = is_known & ~case.right & case.present
-    return replace(case, clues=rivals.clues(logits), wrong=wrong)
+    return replace(case, clues=rivals.clues(logits), wrong=wrong, weight=1.0)
 
 
 def description_cases(grounder: TrainedGrounder, photo: Photo, view: View) -> Iterator[Case]:

@@ -30,6 +30,7 @@ class Batch:
     wrong: torch.Tensor
     present: torch.Tensor  # (cases,)
     ceiling: torch.Tensor
+    weight: torch.Tensor
 
     @classmethod
     def of(cls, cases: Sequence[Case], clues: Sequence[str]) -> Batch:
@@ -44,6 +45,7 @@ class Batch:
             padded([case.wrong for case in cases]),
             torch.tensor([float(case.present) for case in cases]),
             torch.tensor([case.ceiling for case in cases]),
+            torch.tensor([case.weight for case in cases]),
         )
 
     def logits(self, scorer: Scorer) -> torch.Tensor:
@@ -114,7 +116,7 @@ class Method:
             for _ in range(self.steps):
                 strays = zip(scorer.named_parameters(), anchors, strict=True)
                 drift = sum((p - a).square().sum() for (name, p), a in strays if "bias" not in name)
-                loss = self.loss(batch.logits(scorer), batch).sum() + pull * drift
+                loss = self.loss(batch.logits(scorer), batch) @ batch.weight + pull * drift
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()

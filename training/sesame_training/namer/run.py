@@ -140,7 +140,9 @@ class NamerRun:
         if is_new and method.loss is fitting.presence_loss:
             # That loss also punishes a wrong best region, which leaves presence too low.
             best = torch.stack([each.max() for each in logits])[:, None]
-            scale, shift = fit_logistic(best, torch.tensor([case.present for case in listed]))
+            weights = torch.tensor([case.weight for case in listed])
+            truth, is_surest = torch.tensor([it.present for it in listed]), weights == weights.max()
+            scale, shift = fit_logistic(best[is_surest], truth[is_surest])
             scorer.rescale(scale, shift)
             logits = [scale * each + shift for each in logits]
         if name != "right":
