@@ -139,7 +139,7 @@ def optimise(source: Path, path: Path, level: str = "EXTENDED") -> None:
     onnxruntime.InferenceSession(source, options, PROVIDERS)
 
 
-def session(path: Path, as_it_is: bool = False, threads: int = 0) -> Run:
+def session(path: Path, as_it_is: bool = False) -> Run:
     """`as_it_is` starts sooner. It suits an optimised graph with no convolutions to lay out."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
@@ -147,9 +147,11 @@ def session(path: Path, as_it_is: bool = False, threads: int = 0) -> Run:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # Without arenas, the networks take turns with the same memory.
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.intra_op_num_threads, options.log_severity_level = threads or torch.get_num_threads(), 3
-    # Each session has its own threads, which would spin while the next network wants the cores.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
+    # A thread that spins loses its turn on a shared core. With small blocks of work, whichever
+    # thread has a core takes more of them.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.dynamic_block_base", "4")
     try:
         loaded = onnxruntime.InferenceSession(path, options, PROVIDERS)
     except Exception as error:  # its errors share no base class

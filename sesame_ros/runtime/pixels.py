@@ -31,5 +31,8 @@ class Normaliser:
 
     def __call__(self, image: np.ndarray) -> torch.Tensor:
         """(height, width, 3) uint8 -> (3, height, width) float32."""
-        scaled = torch.from_numpy(np.ascontiguousarray(image)).float() / 255
-        return ((scaled - torch.tensor(self.mean)) / torch.tensor(self.std)).permute(2, 0, 1)
+        planes = np.ascontiguousarray(image.transpose(2, 0, 1)).astype(np.float32)
+        planes /= 255
+        planes -= np.array(self.mean, np.float32)[:, None, None]
+        planes /= np.array(self.std, np.float32)[:, None, None]
+        return torch.from_numpy(planes)

@@ -48,7 +48,6 @@ class Plan:
     most: tuple[int, ...]
     sees_pixels: bool = True  # the others are too cheap to gain from TensorRT
     has_convolutions: bool = False  # beyond the one that cuts a picture into patches
-    is_brief: bool = False  # a run is too short to share among threads: see `side_by_side`
     trunk: str = ""  # a module of convolutions that may run in 8 bits
     ranging: Callable[[], Sequence[torch.Tensor]] = tuple  # pictures that set the trunk's ranges
 
@@ -96,8 +95,7 @@ class Plan:
 def start(plan: Plan, runtime: Runtime) -> Run:
     """Inputs may be anywhere. Outputs are on the runtime's device."""
     if runtime.backend == "onnxruntime":
-        threads = 1 if plan.is_brief else torch.get_num_threads()
-        return graphs.session(_int8_graph(plan), not plan.has_convolutions, threads)
+        return graphs.session(_int8_graph(plan), as_it_is=not plan.has_convolutions)
     if runtime.backend == "tensorrt" and plan.sees_pixels:
         half = runtime.dtype != torch.float32
         return tensorrt.Engine.open(engine(plan, runtime.device, half), runtime.device)
@@ -108,7 +106,7 @@ def start(plan: Plan, runtime: Runtime) -> Run:
 def side_by_side(
     runtime: Runtime, work: Callable[[Item], Result], items: Sequence[Item]
 ) -> list[Result]:
-    """Brief runs, a core each. Unlike in a batch, no item changes the rounding of another."""
+    """A thread for each core. Unlike in a batch, no item changes another's rounding."""
     if runtime.backend != "onnxruntime" or len(items) < 2:
         return [*map(work, items)]
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:

@@ -27,8 +27,7 @@ def encode_photo(
         for name, text in texts.items():
             text.known.update(saved[name])
     else:
-        image = read_image(photo)
-        frame = Regions(encoders.detector(image), encoders.open_detector(image))
+        frame = encoders.regions(read_image(photo))
     phrases = {phrase for expression in expressions for phrase in expression.phrases}
     regions = {index for each in expressions for index in encoders.candidates(frame, each)}
     if not saved or regions - frame.looks.keys() or phrases - saved["open"].keys():

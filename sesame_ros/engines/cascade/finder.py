@@ -119,9 +119,7 @@ class Finder(Grounder):
     def frame(self, scene: Scene, progress: Progress) -> Regions:
         def compute() -> Regions:
             progress.enter("encode")
-            detections = self.encoders.detector(scene.image)
-            progress.check()
-            return Regions(detections, self.encoders.open_detector(scene.image))
+            return self.encoders.regions(scene.image)
 
         return scene.once("regions", compute)
 

@@ -14,7 +14,6 @@ from sesame_ros.models.namer.rivals import Rivals
 from sesame_ros.models.namer.taught import TaughtObjects
 from sesame_ros.models.namer.view import View
 from sesame_ros.models.regions.boxes import box_area
-from sesame_ros.models.regions.encoders import Regions
 from sesame_ros.runtime.progress import Progress
 
 # A second look costs a pass of the open detector, so it needs a doubt and a small box to settle.
@@ -59,11 +58,8 @@ class NounFinder:
 
     def view(self, scene: Scene, progress: Progress) -> View:
         def compute() -> View:
-            encoders, image = self.clue_finder.encoders, scene.image
             progress.enter("encode")
-            detections = encoders.detector(image)
-            progress.check()
-            return View(image, Regions(detections, encoders.open_detector(image)))
+            return View(scene.image, self.clue_finder.encoders.regions(scene.image))
 
         return scene.once("view", compute)
 

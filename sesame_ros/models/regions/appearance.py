@@ -71,7 +71,6 @@ class AppearanceEncoder:
             ],
             (1, 3, CROP_SIZE, CROP_SIZE),
             (self._most, 3, CROP_SIZE, CROP_SIZE),
-            is_brief=True,
         )
         words = Plan(
             "appearance_words",
@@ -81,7 +80,6 @@ class AppearanceEncoder:
             (1, self.tokens.limit),
             (MOST_PHRASES, self.tokens.limit),
             sees_pixels=False,
-            is_brief=True,
         )
         self._run, self._read = start(self.plan, runtime), start(words, runtime)
 

@@ -130,7 +130,6 @@ class OpenDetector:
             (1, 2),
             (MOST_PHRASES, self.tokens.limit),
             sees_pixels=False,
-            is_brief=True,
         )
         self._run, self._read = start(self.plan, runtime), start(words, runtime)
 

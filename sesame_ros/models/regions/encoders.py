@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -84,6 +85,7 @@ class PhraseCache:
 
 class RegionEncoders:
     def __init__(self, config: EncoderConfig, runtime: Runtime, phrases_kept: int = 4096) -> None:
+        self._runtime = runtime
         self.detector = Detector(config.detector, runtime, config.detector_size)
         self.open_detector = OpenDetector(config.open_detector, runtime)
         self.appearance = AppearanceEncoder(config.appearance, runtime)
@@ -92,6 +94,12 @@ class RegionEncoders:
         # A GPU waits once a batch. A CPU gains little, and a batch's shape changes the rounding.
         on_a_cpu = 2 * torch.get_num_threads() if runtime.backend == "onnxruntime" else 1
         self._crops_at_once = 32 if runtime.device.type == "cuda" else on_a_cpu
+
+    def regions(self, image: np.ndarray) -> Regions:
+        """At once, so that one detector multiplies while the other's picture is prepared."""
+        looks: list[Callable[[np.ndarray], Any]] = [self.open_detector, self.detector]
+        proposals, detections = side_by_side(self._runtime, lambda look: look(image), looks)
+        return Regions(detections, proposals)
 
     @cached_property
     def label_vectors(self) -> torch.Tensor:
