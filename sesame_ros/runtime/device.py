@@ -19,7 +19,7 @@ from sesame_ros.runtime.int8 import quantize_linears
 
 Network = TypeVar("Network", bound=nn.Module)
 _GLIBC = ctypes.CDLL("libc.so.6") if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,7 @@ def reuse_freed_memory() -> None:
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # or each thread would keep as much for itself
 
 
 def release_memory() -> None:

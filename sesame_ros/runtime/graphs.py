@@ -85,16 +85,19 @@ def _nodes_named(path: Path, part: str) -> list[str]:
 
 
 @contextmanager
-def _root_logger_untouched() -> Iterator[None]:
-    """The quantiser gives its advice through the root logger, which sets that up if it is bare."""
-    logging.root.addHandler(handler := logging.NullHandler())
+def _without_advice() -> Iterator[None]:
+    """The quantiser gives it through the root logger, which it also sets up if that is bare."""
+    handler, only_ours = logging.NullHandler(), logging.Filter(__name__)
+    logging.root.addHandler(handler)
+    logging.root.addFilter(only_ours)
     try:
         yield
     finally:
+        logging.root.removeFilter(only_ours)
         logging.root.removeHandler(handler)
 
 
-@_root_logger_untouched()
+@_without_advice()
 def quantize(path: Path) -> None:
     """Rewrite the marked layers of a graph. Weights get 7 bits, since 8 overflow without VNNI."""
     from onnxruntime.quantization import quantize_dynamic
@@ -105,7 +108,7 @@ def quantize(path: Path) -> None:
     )
 
 
-@_root_logger_untouched()
+@_without_advice()
 def quantize_trunk(path: Path, trunk: str, pictures: Sequence[torch.Tensor]) -> None:
     """Keep the convolutions of the module named `trunk` in 8 bits, in the pictures' ranges."""
     from onnxruntime import quantization
