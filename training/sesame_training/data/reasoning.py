@@ -53,7 +53,8 @@ def with_box_lists(dataset: Path, path: Path) -> CocoExport:
     photos = []
     try:
         for image_id, boxes in datasets.read_data_file(path).items():
-            photo = CocoPhoto(file := files[int(image_id)], *read_header(file)[:2])
+            file = files[int(image_id)]
+            photo = CocoPhoto(file, *read_header(file)[:2])
             for each in boxes:
                 photo.objects.append(LabelledObject(each["bbox"], name=names[each["category_id"]]))
             photo.absent = sorted({*names.values()} - {each.name for each in photo.objects})
