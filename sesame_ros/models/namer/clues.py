@@ -117,8 +117,8 @@ class ClueFinder:
         wording = 100 * self.crops(view, regions) @ noun.appearance_vector
         looks = _best(alike, noun.own, wording)
         # All the names compete for each region, on both encoders' scores.
-        own, rivals = looks / 2 + boxed, (alike / 2 + named).where(noun.rivals, -100).logsumexp(1)
-        called = (alike / 2 + named).softmax(1)
+        own, each_name = looks / 2 + boxed, alike / 2 + named
+        rivals, called = each_name.where(noun.rivals, -100).logsumexp(1), each_name.softmax(1)
 
         classes = view.regions.detections.classes
         classes = torch.cat([classes, classes.new_zeros(1, classes.shape[1])])

@@ -18,6 +18,7 @@ from sesame_ros.data import datasets
 from sesame_ros.errors import DataError
 from sesame_ros.language.expression import Expression
 from sesame_ros.vision.images import read_header
+from sesame_training.data.leaks import coco_photos
 from sesame_training.namer.things import Marks, Photo, Question
 
 log = logging.getLogger(__name__)
@@ -74,11 +75,7 @@ def read_box_lists(path: Path, dataset: Path, most: int) -> list[Photo]:
     """The `most` photos of COCO with the most kinds of indoor thing in their lists of boxes."""
     categories = datasets.read_data_file(dataset / "instances.json")["categories"]
     names = {each["id"]: [each["name"]] for each in categories}
-    # COCO's file names end in the photo's id.
-    files = {
-        int(f.stem.rpartition("_")[2]): f for f in datasets.photo_folder(dataset).glob("*.jpg")
-    }
-    lists = datasets.read_data_file(path)
+    files, lists = coco_photos(dataset), datasets.read_data_file(path)
     kinds = {key: {box["category_id"] for box in boxes} for key, boxes in lists.items()}
     indoors = {category for category in names if category >= FIRST_INDOOR_CATEGORY}
     photos = []
