@@ -30,7 +30,8 @@ class DetectorTower(Tower):
         self.model = _load("AutoModelForObjectDetection", folder)
 
     def tolerant(self) -> list[nn.Module]:
-        return [self.model.model.encoder]
+        """Only DETR's own was checked in 8 bits, and another may have no such part."""
+        return [self.model.model.encoder] if self.model.config.model_type == "detr" else []
 
     def place(self, runtime: Runtime) -> Tower:
         self.model.to(memory_format=torch.channels_last)
